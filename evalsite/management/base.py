@@ -1,0 +1,76 @@
+"""What every subcommand shares: an up-to-date database, the exit statuses and JSON output."""
+
+import json
+import sys
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+from pydantic import ValidationError
+
+from tasks_app.errors import BadInput, describe
+
+FAILED = 1
+BAD_INPUT = 2
+
+
+class Parser(CommandParser):
+    def error(self, message: str) -> NoReturn:
+        if not self.called_from_command_line:
+            raise CommandError(message, returncode=BAD_INPUT)
+        self.exit(BAD_INPUT, f"{self.prog}: {message}\n")
+
+
+class Subcommand(BaseCommand):
+    """Raise BadInput for exit status 2, and `self.failure(…)` for 1."""
+
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+    needs_database = True
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        parser.__class__ = Parser
+        return parser
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            if self.needs_database:
+                migrate()
+            return super().execute(*args, **options)
+        except BadInput as error:
+            raise CommandError(str(error), returncode=BAD_INPUT) from None
+        except ValidationError as error:
+            raise CommandError(describe(error), returncode=BAD_INPUT) from None
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv([*argv[:2], "--traceback", *argv[2:]])
+        except CommandError as error:
+            self.stderr.write(f"evalsite: {error}")
+            sys.exit(error.returncode)
+
+    def failure(self, message: str) -> CommandError:
+        return CommandError(message, returncode=FAILED)
+
+    def print_json(self, document: Any) -> None:
+        self.stdout.write(json.dumps(document, indent=2, allow_nan=False, default=str))
+
+
+def migrate() -> None:
+    # Two commands may start together on a new home.
+    with FileLock(settings.HOME / "setup.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

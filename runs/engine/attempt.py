@@ -1,0 +1,66 @@
+"""One attempt at one rollout: what a kind of task is handed, and where it leaves what happened."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from runs.agents.protocol import Answer, Model, Question
+from runs.engine.resources import Resources
+from runs.options import RunOptions
+from runs.plan import Entrant
+from runs.records import EventKind, EventRecord, Outcome, Ticket
+from runs.usage import Role, Usage
+from tasks_app.spec import TaskSpec
+
+
+@dataclass
+class Attempt:
+    ticket: Ticket
+    task: TaskSpec
+    trial: int
+    entrant: Entrant
+    options: RunOptions
+    resources: Resources
+    on_event: Callable[[Ticket, EventRecord], None]
+    outcome: Outcome = field(default_factory=Outcome)
+    events: list[EventRecord] = field(default_factory=list)
+    began: float = field(default_factory=time.monotonic)
+    waited: float = 0.0
+    """Seconds that do not count as the rollout's time: setting up, and waiting on rate limits."""
+
+    @property
+    def model(self) -> Model:
+        return self.resources.model(self.entrant.model)
+
+    @property
+    def seconds(self) -> float:
+        return max(0.0, time.monotonic() - self.began - self.waited)
+
+    def start_clock(self) -> None:
+        """The first turn begins now."""
+        self.waited = time.monotonic() - self.began
+
+    def stop_clock(self) -> None:
+        if self.outcome.seconds is None:
+            self.outcome.seconds = self.seconds
+
+    def emit(self, kind: EventKind, text: str = "", /, **data: Any) -> None:
+        event = EventRecord(kind, text, data, self.outcome.turns, time.monotonic() - self.began)
+        self.events.append(event)
+        self.on_event(self.ticket, event)
+
+    def spend(self, role: Role, usage: Usage, kind: EventKind, text: str = "", /, **data: Any) -> None:
+        """Record a model call. Its event carries the usage, which is what budgets count."""
+        spent = self.outcome.usage.get(role)
+        self.outcome.usage[role] = spent + usage if spent else usage
+        self.emit(kind, text, usage=usage.as_dict(), **data)
+
+    def on_wait(self, seconds: float, reason: str) -> None:
+        self.waited += seconds
+        self.emit("note", f"Waiting {seconds:.1f} s: {reason}", wait=seconds)
+
+    async def ask(self, role: Role, question: Question) -> Answer:
+        """Put a question to this rollout's grounder or judge. The caller records it with `spend`."""
+        model = self.resources.model(self.entrant.helpers[role])
+        return await model.answer(question, task=self.task, on_wait=self.on_wait)

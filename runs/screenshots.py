@@ -1,0 +1,29 @@
+"""Screenshots are files named by their content, in a folder for each run."""
+
+import asyncio
+import hashlib
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+
+def folder(run_id: int) -> str:
+    return f"screenshots/{run_id}"
+
+
+def store(run_id: int, jpeg: bytes) -> str:
+    """Return the name that events and evidence keep. The file is `folder(run_id)/name`."""
+    name = f"{hashlib.sha256(jpeg).hexdigest()[:32]}.jpg"
+    path = f"{folder(run_id)}/{name}"
+    if not default_storage.exists(path):
+        default_storage.save(path, ContentFile(jpeg))
+    return name
+
+
+async def save(run_id: int, jpeg: bytes) -> str:
+    return await asyncio.to_thread(store, run_id, jpeg)
+
+
+def read(run_id: int, name: str) -> bytes:
+    with default_storage.open(f"{folder(run_id)}/{name}") as file:
+        return file.read()

@@ -1,0 +1,25 @@
+"""PostgreSQL refuses NUL, UTF-8 refuses lone surrogates and JSON refuses NaN. Models send all three."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(value: Any) -> Any:
+    """`value` as plain JSON data, with a visible stand-in for whatever a database would refuse."""
+    if isinstance(value, str):
+        if value.isascii() and "\x00" not in value:
+            return value
+        return _UNSTORABLE.sub(lambda found: "␀" if found[0] == "\x00" else "\ufffd", value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {storable(str(key)): storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [storable(item) for item in value]
+    return storable(str(value))
