@@ -1,5 +1,7 @@
 """Checks on the text of an answer."""
 
+import math
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
@@ -8,6 +10,7 @@ from verifiers.verdict import Check, Evidence, ScorerError, Verdict, Verifier
 
 SHOWN = 200
 REGEX_SECONDS = 1.0
+MAX_UNROLLED = 200_000
 
 
 def answer_in(evidence: Evidence) -> str:
@@ -28,7 +31,7 @@ Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class TextVerifier(Verifier):
-    expected: Text
+    expected: Text = Field(title="Expected answer")
     ignore_case: bool = False
 
     def matches(self, answer: str) -> bool:
@@ -71,7 +74,22 @@ class Contains(TextVerifier):
 class Regex(TextVerifier):
     """A regular expression is found in the answer. Anchor it with ^ and $ to match the whole."""
 
-    expected: Text = Field(title="Pattern", max_length=2000)
+    expected: Text = Field(title="Pattern", description="In Python's syntax.", max_length=2000)
+
+    @field_validator("expected")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        import regex
+
+        if _unrolled_size(pattern) > MAX_UNROLLED:
+            raise ValueError("the pattern's repeat counts multiply to too much")
+        try:
+            # `re` keeps out the extensions of `regex`, such as recursion, whose memory has no bound.
+            re.compile(pattern)
+            regex.compile(pattern)
+        except (re.error, regex.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"not a regular expression ({error})") from None
+        return pattern
 
     def label(self) -> str:
         return f"The answer matches {quoted(self.expected)}"
@@ -79,8 +97,15 @@ class Regex(TextVerifier):
     def matches(self, answer: str) -> bool:
         import regex
 
+        flags = regex.IGNORECASE if self.ignore_case else 0
         try:
-            flags = regex.IGNORECASE if self.ignore_case else 0
-            return bool(regex.search(self.expected, answer, flags, timeout=REGEX_SECONDS))
+            return bool(regex.search(self.expected, answer, flags, timeout=REGEX_SECONDS, concurrent=True))
         except TimeoutError:
-            raise ScorerError("The pattern took too long on this answer.") from None
+            raise ScorerError("The pattern took too long on this answer. Look for nested repeats.") from None
+
+
+def _unrolled_size(pattern: str) -> int:
+    """An upper bound. `regex` copies a repeat's body once for each required match, with no timeout."""
+    pattern = "".join(pattern.split())
+    copies = math.prod(int(least or 1) + 1 for least in re.findall(r"\)(?:\{(\d+)|\+)", pattern))
+    return copies * (len(pattern) + sum(map(int, re.findall(r"(?<!\))\{(\d+)", pattern))))

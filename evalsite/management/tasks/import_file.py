@@ -1,0 +1,20 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from evalsite.management.base import Subcommand
+from tasks_app.files import SUFFIXES, read_task_file
+from tasks_app.library import save_tasks
+
+HELP = "Store the tasks of a file as a suite."
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help=", ".join(SUFFIXES))
+    parser.add_argument("--suite", metavar="NAME", help="by default, the file's name")
+
+
+def handle(command: Subcommand, **options: Any) -> None:
+    suite = options["suite"] or options["file"].stem
+    tasks = save_tasks(suite, read_task_file(options["file"]))
+    command.stdout.write(f"Stored {len(tasks):,} task{'s' * (len(tasks) != 1)} in the suite {suite}.")

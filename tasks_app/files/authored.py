@@ -1,0 +1,102 @@
+"""The tasks that can be written as data, in a file or a form. Tasks that hold code are not among them."""
+
+from dataclasses import dataclass
+from functools import cache
+from pkgutil import resolve_name
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from tasks_app.errors import BadInput, describe
+from tasks_app.models import RegisteredCode
+from tasks_app.spec import TaskSpec
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give an address that starts with http:// or https://")
+    return url
+
+
+class PromptInfo(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class BrowseInfo(PromptInfo):
+    start_url: Annotated[str, AfterValidator(_web_address)] = Field(title="Start page", max_length=2000)
+    site: str = Field(
+        default="", max_length=255, description="For filters. By default, the start page's host."
+    )
+
+
+class CartInfo(BrowseInfo):
+    task_id: str = Field(default="", title="Task id", description="What `task_ids` selects it by.")
+    location: str = Field(default="", description="The shopper's country, such as US.")
+    verifier_path: str = Field(
+        default="", title="Verifier function", description="One that was registered from the command line."
+    )
+
+
+@dataclass(frozen=True)
+class Authored:
+    info: str
+    """The model of its `info`."""
+    verifiers: tuple[str, ...]
+    """Those that can read its evidence, the usual one first."""
+
+
+_ON_ANSWERS = ("exact", "contains", "regex", "numeric", "json", "fuzzy", "judge")
+AUTHORED = {
+    "prompt": Authored(f"{__name__}:PromptInfo", (*_ON_ANSWERS, "research", "coding")),
+    "cart": Authored(f"{__name__}:CartInfo", ("cart",)),
+    "browse": Authored(f"{__name__}:BrowseInfo", ("judge", *_ON_ANSWERS[:-1])),
+    "primitive": Authored("tasks_app.evals.simple:SimpleEval", ("result",)),
+}
+
+
+@cache
+def info_model(kind: str) -> type[BaseModel]:
+    return resolve_name(AUTHORED[kind].info)
+
+
+def with_site(kind: str, info: dict[str, Any]) -> dict[str, Any]:
+    if issubclass(info_model(kind), BrowseInfo) and not info.get("site"):
+        return info | {"site": urlsplit(info["start_url"]).hostname}
+    return info
+
+
+def check_kind(kind: str, verifier: str) -> None:
+    if kind == "python":
+        raise BadInput("a Python eval is code, so it is registered from the command line.")
+    if kind not in AUTHORED:
+        raise BadInput(f"the kind {kind[:40]!r} is not one of {', '.join(AUTHORED)}.")
+    if verifier not in AUTHORED[kind].verifiers:
+        choices = ", ".join(AUTHORED[kind].verifiers)
+        raise BadInput(f"a {kind} task cannot use the verifier {verifier[:40]!r}. Choose from {choices}.")
+
+
+def registered_verifiers() -> list[str]:
+    code = RegisteredCode.objects.filter(use=RegisteredCode.Use.VERIFIER)
+    return list(code.order_by("name").values_list("name", flat=True))
+
+
+def check_authored(task: TaskSpec) -> None:
+    """Raise BadInput unless an upload, a form or the API may store this task."""
+    check_kind(task.kind, str(task.verifier.get("type", "")))
+    task.validate()
+    if not task.prompt.strip():
+        raise BadInput("the prompt is empty.")
+    try:
+        info_model(task.kind).model_validate(task.info)
+    except ValueError as error:
+        raise BadInput(f"info: {describe(error)}") from None
+    if (path := task.info.get("verifier_path")) and path not in registered_verifiers():
+        raise BadInput(
+            f"the verifier_path {str(path)[:100]!r} is not registered. Use `evalsite tasks register`."
+        )
+    for step in task.solution:
+        is_call = isinstance(step.get("tool"), str) and isinstance(step.get("arguments", {}), dict)
+        if task.kind != "primitive" and not is_call and not isinstance(step.get("answer"), str):
+            raise BadInput("each step of a solution has a `tool` and its `arguments`, or an `answer`.")
