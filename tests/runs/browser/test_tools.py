@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from runs import screenshots
+from runs.errors import RolloutError
+from tests.fakes.site import Served
+
+pytestmark = pytest.mark.browser
+
+TITLE = json.dumps({"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]})
+
+
+def test_the_four_tools_answer_in_the_agreed_words(serve, use_tools):
+    site = serve({"/": "<h1>Home</h1>", "/mugs": '<h1>Mugs</h1><a href="/">Blue mug</a>'})
+    outputs = use_tools(
+        site.url,
+        ("navigate", "/mugs"),
+        ("observe", "the mug links"),
+        ("observe", "the teapot"),
+        ("extract", "the title", TITLE),
+        ("extract", "the title", "{not json"),
+        ("act", 'click the "Teapot" link'),
+        ("act", 'click the "Blue mug" link'),
+        ("act", 7),
+    )
+    navigated, found, nothing, extracted, unparsed, missed, clicked, wrong_type = (o.text for o in outputs)
+    assert navigated == "Navigated to /mugs"
+    assert json.loads(found) == [
+        {"description": "link: Blue mug", "selector": "xpath=/html[1]/body[1]/a[1]", "method": "click"}
+    ]
+    assert nothing == "No matching elements found"
+    assert extracted == '{\n  "title": "Mugs"\n}'
+    assert unparsed.startswith("Error parsing schema JSON: ")
+    assert missed.startswith("Failed: ")
+    assert clicked.startswith("Success: ")
+    assert wrong_type.startswith("Error executing action: instruction must be text")
+    assert [output.failed for output in outputs] == [False, False, False, False, True, True, False, True]
+    assert outputs[-1].page["url"] == f"{site.url}/"
+
+
+def test_a_turn_shows_the_element_that_was_acted_on(serve, use_tools, make_attempt):
+    link = '<a href="/next" style="position:fixed;left:320px;top:400px;width:128px;height:80px">Next</a>'
+    site, attempt = serve({"/": link, "/next": "There"}), make_attempt()
+    (output,) = use_tools(site.url, ("act", 'click the "Next" link'), attempt=attempt)
+    assert output.page["box"] == {"x": 0.25, "y": 0.5, "width": 0.1, "height": 0.1}
+    assert screenshots.read(1, output.page["screenshot"]).startswith(b"\xff\xd8")
+    assert [event.kind for event in attempt.events] == ["page", "grounder"]
+    assert attempt.events[1].text.startswith("click [0-")
+
+
+def test_the_next_step_sees_what_a_slow_request_brought(serve, use_tools):
+    load = "fetch('/slow').then(r => r.text()).then(t => document.querySelector('h1').innerText = t)"
+    site = serve(
+        {"/": f'<h1>Old</h1><button onclick="{load}">Load</button>', "/slow": Served("New", delay=0.6)}
+    )
+    _, read = use_tools(site.url, ("act", 'click the "Load" button'), ("extract", "the title", TITLE))
+    assert json.loads(read.text) == {"title": "New"}
+
+
+def test_a_new_tab_is_followed_until_it_closes(serve, use_tools):
+    second = Served('<h1>Second</h1><button onclick="window.close()">Close</button>', delay=0.3)
+    site = serve({"/": '<h1>First</h1><a href="/second" target="_blank">Open</a>', "/second": second})
+    read = ("extract", "the title", TITLE)
+    outputs = use_tools(site.url, ("act", 'click the "Open" link'), read, ("act", 'click "Close"'), read)
+    assert [json.loads(output.text)["title"] for output in outputs[1::2]] == ["Second", "First"]
+
+
+def test_a_dialog_does_not_stall_the_rollout(serve, use_tools):
+    site = serve(
+        {
+            "/": """<h1>Before</h1><button onclick="alert('Hi'); h1.innerText = 'After'">Go</button>
+        <script>h1 = document.querySelector('h1')</script>"""
+        }
+    )
+    _, read = use_tools(site.url, ("act", 'click the "Go" button'), ("extract", "the title", TITLE))
+    assert json.loads(read.text) == {"title": "After"}
+
+
+def test_extract_keeps_awkward_field_names_and_resolves_links(serve, use_tools):
+    site = serve({"/": '<p>Metadata: kept</p><p>Unit price: $1,299.50</p><a href="/manual">Manual</a>'})
+    fields = {"metadata": {"type": "string"}, "unit_price": {"type": "number"}}
+    schema = {"type": "object", "properties": {**fields, "manualUrl": {"type": "string", "format": "uri"}}}
+    (output,) = use_tools(site.url, ("extract", "the details", schema))
+    assert json.loads(output.text) == {
+        "metadata": "kept",
+        "unit_price": 1299.5,
+        "manualUrl": f"{site.url}/manual",
+    }
+
+
+def test_native_and_custom_dropdowns_are_chosen_from(serve, use_tools):
+    site = serve(
+        {
+            "/": """<h1></h1><script>show = (text) => document.querySelector('h1').innerText += text</script>
+            <label>Size <select onchange="show(this.value)"><option>S<option>M</select></label>
+            <button onclick="this.nextSibling.hidden = false">Colour</button><ul role="listbox" hidden>
+            <li role="option" onclick="show('Red')">Red<li role="option" onclick="show('Blue')">Blue</ul>"""
+        }
+    )
+    *_, read = use_tools(
+        site.url,
+        ("act", 'select "M" from the "Size" dropdown'),
+        ("act", 'select "Blue" from the "Colour" dropdown'),
+        ("extract", "the title", TITLE),
+    )
+    assert json.loads(read.text) == {"title": "MBlue"}
+
+
+@pytest.mark.parametrize("wall", [Served("No", 403), Served("<title>Just a moment...</title>")])
+def test_a_wall_against_robots_is_the_error_blocked(serve, use_tools, wall):
+    site = serve({"/": '<a href="/wall">Mugs</a>', "/wall": wall})
+    with pytest.raises(RolloutError) as raised:
+        use_tools(site.url, ("act", 'click the "Mugs" link'))
+    assert raised.value.kind == "blocked"
