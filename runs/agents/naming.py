@@ -8,12 +8,15 @@ from difflib import get_close_matches
 from typing import Any
 from urllib.parse import urlsplit
 
+from runs.agents.keys import key_of
+from runs.agents.pacing import rate_limits
 from runs.agents.pricing import FREE, checked_price, list_price
 from runs.agents.protocol import ModelSpec
-from runs.agents.registry import API_PROVIDERS, PROVIDERS, open_model
+from runs.agents.registry import API_PROVIDERS, PROVIDERS, open_model, url_of
+from runs.agents.retries import Patience
 from runs.errors import RolloutError
 from runs.models import ModelConfig
-from tasks_app.errors import BadInput
+from tasks_app.errors import BadInput, describe
 from tasks_app.spec import TaskSpec
 
 BASELINES = ("baseline/noop", "baseline/greedy", "baseline/reference", "baseline/lexical")
@@ -32,6 +35,7 @@ _BARE = {"claude-": "anthropic", "gpt-": "openai", "gemini-": "google"}
 _MODEL_ID = re.compile(r"[!-~]{1,180}")
 _SAVED_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+@-]{0,99}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
+_URL_RULE = "must look like http://localhost:8000/v1, with no password or query."
 # The clients fill these in. A saved value would break the conversation or call another model.
 _OUR_PARAMS = {"model", "models", "messages", "input", "system", "instructions", "tools", "stream", "n"}
 
@@ -85,31 +89,24 @@ def checked(config: ModelConfig) -> ModelSpec:
         command=config.command or [],
     )
     if spec.provider == "command":
-        _check_command(spec)
-    elif spec.provider == "baseline":
+        return _checked_command(spec)
+    if spec.provider == "baseline":
         raise BadInput("A baseline cannot be saved under another name: it is always shown as a baseline.")
-    elif spec.provider not in API_PROVIDERS:
+    if spec.provider not in API_PROVIDERS:
         raise BadInput(f"There is no provider {spec.provider!r}. Use one of {', '.join(API_PROVIDERS)}.")
-    else:
-        _check_saved_name(spec.name)
-        _check_api_model(spec)
+    _check_saved_name(spec.name)
+    _check_api_model(spec)
     return spec
 
 
-def key_of(spec: ModelSpec) -> str:
-    """The model's key, or "" where it takes none."""
-    if not spec.key_var:
-        return ""
-    key = os.environ.get(spec.key_var, "").strip()
-    if not key:
-        raise BadInput(f"{spec.name} needs a key. Set {spec.key_var} in the environment or in .env.")
-    if not (key.isascii() and key.isprintable()):
-        raise BadInput(f"{spec.key_var} holds characters that no key has. Copy the key again.")
-    return key
-
-
 def require_key(spec: ModelSpec) -> None:
+    """Report a missing key, or a setting that the client would refuse, before anything is stored."""
     key_of(spec)
+    if spec.provider in API_PROVIDERS:
+        Patience.from_environment()
+        rate_limits()
+        if not _is_plain_url(url_of(spec)):
+            raise BadInput(f"{spec.provider.upper()}_BASE_URL {_URL_RULE}")
 
 
 def choices() -> list[ModelChoice]:
@@ -141,7 +138,7 @@ async def _greet(spec: ModelSpec) -> str:
     def do_not_wait(_seconds: float, reason: str) -> None:
         raise BadInput(reason)
 
-    task = TaskSpec(name="connection-check", prompt="Reply with the one word: ready")
+    task = TaskSpec("connection-check", "prompt", "Reply with the one word: ready", {})
     model = open_model(spec)
     try:
         async with asyncio.timeout(CONNECTION_SECONDS):
@@ -183,12 +180,18 @@ def _check_saved_name(name: str) -> None:
         raise BadInput(f"{name!r} would pass for a provider's model or a baseline. Try 'my-{name}'.")
 
 
-def _check_command(spec: ModelSpec) -> None:
+def _checked_command(spec: ModelSpec) -> ModelSpec:
+    from runs.agents.command.settings import CommandSettings
+
     provider, name = split(spec.name)
     if provider != "command" or not _SAVED_NAME.fullmatch(name):
         raise BadInput("A program is named command/NAME, where NAME has letters, digits and . _ + @ -")
     if not (isinstance(spec.command, list) and spec.command):
-        raise BadInput(f"{spec.name} has no program. Use: evalsite models add {name} command -- PROGRAM…")
+        raise BadInput(f"{spec.name} has no program. Use: evalsite models add {spec.name} PROGRAM")
+    try:
+        return replace(spec, params=CommandSettings.model_validate(spec.params).model_dump(mode="json"))
+    except ValueError as error:
+        raise BadInput(f"The parameters of {spec.name} are not valid: {describe(error)}.") from None
 
 
 def _check_api_model(spec: ModelSpec) -> None:
@@ -197,7 +200,7 @@ def _check_api_model(spec: ModelSpec) -> None:
     if spec.provider == "compatible" and not spec.base_url:
         raise BadInput(f"{spec.name} needs its server's URL. Give -b URL, or use a saved model.")
     if spec.base_url and not _is_plain_url(spec.base_url):
-        raise BadInput("The base URL must look like http://localhost:8000/v1, with no password or query.")
+        raise BadInput(f"The base URL {_URL_RULE}")
     # The message leaves the value out, since the usual slip is to paste the key itself.
     if spec.key_var and not _VARIABLE.fullmatch(spec.key_var):
         raise BadInput("-k takes the name of the variable that holds the key, such as MY_API_KEY.")

@@ -1,0 +1,86 @@
+"""What a provider's error means for the run: try again, end this rollout, or stop."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from runs.agents.keys import without_key
+from runs.agents.protocol import ModelSpec
+from runs.agents.registry import url_of
+from runs.agents.retries import Transient
+from runs.errors import FatalError, RolloutError
+
+# Providers disagree on the status for these, so their wording decides.
+_WRONG_KEY = re.compile(
+    r"api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect|a valid)[ _]api[ _]key"
+)
+_NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|credit balance|billing_|usage limits")
+_NO_MODEL = re.compile(r"model_not_found|not a valid model|invalid model|unknown model")
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size)|prompt (is )?too long|input token count.{0,40}exceeds"
+)
+_MODERATED = re.compile(r"flagged|moderation")
+
+
+class BadRequest(RolloutError):
+    """The provider refused this request, and would again."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("provider", message)
+
+
+class ContextOverflow(BadRequest):
+    """The conversation no longer fits the model."""
+
+
+def failure(spec: ModelSpec, key: str, status: int, body: Any, headers: Mapping[str, str]) -> Exception:
+    words = json.dumps(body)[:20_000].lower()
+    said = " ".join(without_key(_message(body)[:5000], key).split())[:500]
+    message = f"{spec.name} answered {status}: {said}" if said else f"{spec.name} answered {status}"
+
+    if status < 500 and (advice := _fatal_advice(spec, status, words)):
+        return FatalError("provider", f"{advice} {message}")
+    if status in (429, 529):
+        return Transient("busy", message, _retry_after(headers))
+    if status in (408, 409) or status >= 500:
+        return Transient("fault", message, _retry_after(headers))
+    return ContextOverflow(message) if status == 413 or _OVERFLOW.search(words) else BadRequest(message)
+
+
+def _fatal_advice(spec: ModelSpec, status: int, words: str) -> str:
+    if status < 400:
+        return f"{url_of(spec)} redirects, and a request never follows a redirect. Use the final URL."
+    if status == 402 or _NO_CREDIT.search(words):
+        return f"The account behind {spec.key_var or url_of(spec)} is out of credit."
+    if status == 404 or _NO_MODEL.search(words):
+        access = f", or the key in {spec.key_var} may not use it" if spec.key_var else ""
+        return f"{url_of(spec)} has no model {spec.model_id!r}{access}."
+    if status == 401 or _WRONG_KEY.search(words) or (status == 403 and not _MODERATED.search(words)):
+        if spec.key_var:
+            return f"The key in {spec.key_var} was refused."
+        return f"{url_of(spec)} wants a key. Name the variable that holds it with -k."
+    return ""
+
+
+def _message(body: Any) -> str:
+    match body:
+        case [first, *_]:  # Google sends its error in a list.
+            return _message(first)
+        case {"message": str(text)} | {"detail": str(text)} | str(text):
+            return text
+        case {"error": error}:
+            return _message(error)
+    return json.dumps(body) if body else ""
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    value = headers.get("retry-after", "0")
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return float(milliseconds) / 1000
+        return parsedate_to_datetime(value).timestamp() - time.time() if "," in value else float(value)
+    except (ValueError, OverflowError):
+        return 0.0
