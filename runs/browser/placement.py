@@ -1,8 +1,8 @@
 """Where a task's browser runs, and which sites it may open."""
 
 import os
-
-from tasks_app.carts.profiles import profile_for
+import re
+from typing import Any
 
 from runs.browser.bounds import Bounds
 from runs.options import RunOptions
@@ -10,6 +10,7 @@ from tasks_app.spec import TaskSpec
 
 KEY_VAR = "BROWSERBASE_API_KEY"
 PROJECT_VAR = "BROWSERBASE_PROJECT_ID"
+LOCATION = re.compile(r"(?P<country>[A-Z]{2})(?:-(?P<state>[A-Z]{2}))?(?:/(?P<city>[\w ]+))?", re.IGNORECASE)
 
 
 def uses_browserbase(options: RunOptions, task: TaskSpec, bounds: Bounds) -> bool:
@@ -19,8 +20,25 @@ def uses_browserbase(options: RunOptions, task: TaskSpec, bounds: Bounds) -> boo
     return task.kind in ("cart", "browse") and bounds.is_public and bool(os.environ.get(KEY_VAR))
 
 
+def proxy_settings(options: RunOptions, task: TaskSpec) -> Any:
+    """Browserbase's `proxies`, placed by the task's `location`. ValueError if that names no place."""
+    location = task.info.get("location")
+    if not (options.proxies and location):
+        return options.proxies
+    if isinstance(location, str) and (found := LOCATION.fullmatch(location)):
+        location = {part: value.upper() for part, value in found.groupdict().items() if value}
+    if not (isinstance(location, dict) and location.get("country")):
+        raise ValueError("location must look like GB, US-NY or US-NY/New York")
+    return [{"type": "browserbase", "geolocation": location}]
+
+
 def hosts_of(task: TaskSpec) -> list[str]:
     """The hosts besides that of `start_url`: those that the task lists, and its store's."""
     listed = task.info.get("hosts") or []
-    profile = profile_for(str(task.info.get("site", ""))) if task.kind == "cart" else None
-    return [*(listed if isinstance(listed, list) else [listed]), *(profile.hosts if profile else ())]
+    hosts = [*listed] if isinstance(listed, list) else [listed]
+    if task.kind == "cart":
+        from tasks_app.carts.profiles import profile_for
+
+        if profile := profile_for(str(task.info.get("site", ""))):
+            hosts += profile.hosts
+    return hosts

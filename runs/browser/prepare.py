@@ -8,7 +8,7 @@ from runs.agents.protocol import ModelSpec
 from runs.agents.registry import PROVIDERS
 from runs.browser.bounds import BLANK, Bounds
 from runs.browser.chromium import find_chromium
-from runs.browser.placement import KEY_VAR, hosts_of, uses_browserbase
+from runs.browser.placement import KEY_VAR, hosts_of, proxy_settings, uses_browserbase
 from runs.models import ModelConfig
 from runs.plan import Plan, Terminal
 from tasks_app.errors import BadInput
@@ -25,9 +25,14 @@ def require_browser(plan: Plan) -> None:
     if options.browser == "browserbase" and not os.environ.get(KEY_VAR):
         raise BadInput(f"Browserbase needs a key. Set {KEY_VAR} in the environment or in .env.")
     tasks = [task for task in plan.tasks if task.kind in AGENT_KINDS + GROUNDER_KINDS]
-    remote = [uses_browserbase(options, task, _bounds(task)) for task in tasks]
-    if not all(remote):
+    remote = [task for task in tasks if uses_browserbase(options, task, _bounds(task))]
+    if len(remote) < len(tasks):
         find_chromium()
+    for task in remote:
+        try:
+            proxy_settings(options, task)
+        except ValueError as error:
+            raise BadInput(f"Task {task.name}: {error}.") from None
 
 
 def assign_grounders(plan: Plan) -> None:
