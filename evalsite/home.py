@@ -4,9 +4,8 @@ from django.utils.crypto import get_random_string
 from filelock import FileLock
 
 
-def prepare_home(home: Path) -> str:
-    """Make the data folder, for its owner's eyes only, and return the secret key kept in it."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+def secret_key(home: Path) -> str:
+    """The key kept in the data folder, made on first use, for its owner's eyes only."""
     path = home / "secret-key"
     if not path.exists():
         with FileLock(home / "setup.lock"):

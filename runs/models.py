@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from runs.agents.protocol import ModelSpec
+from runs.plan import Entrant
 from tasks_app.models import Suite, TaskVersion
 
 
@@ -99,6 +100,10 @@ class Entry(models.Model):
     def model(self) -> ModelSpec:
         return ModelSpec(**self.spec)
 
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.model, {role: ModelSpec(**spec) for role, spec in self.helpers.items()})
+
 
 class Rollout(models.Model):
     """One trial of one task by one model. Text lives in its events, so that this row stays narrow."""
@@ -118,7 +123,7 @@ class Rollout(models.Model):
     state = models.CharField(max_length=10, choices=State.choices, db_default=State.QUEUED)
     attempt = models.PositiveIntegerField(db_default=0, help_text="Raised by each claim, and fences writes.")
     crashes = models.PositiveSmallIntegerField(db_default=0, help_text="Workers that died holding it.")
-    worker = models.CharField(max_length=200, db_default="")
+    worker = models.CharField(max_length=200, null=True, help_text="Set only while it runs.")
     revision = models.BigIntegerField(db_default=0)
 
     score = models.FloatField(null=True)
@@ -141,6 +146,7 @@ class Rollout(models.Model):
         indexes = [
             models.Index(fields=["entry", "state", "id"], name="rollout_queue"),
             models.Index(fields=["run", "revision"], name="rollout_changes"),
+            models.Index(fields=["worker"], condition=models.Q(worker__isnull=False), name="rollout_held"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -218,6 +224,7 @@ class Worker(models.Model):
     pid = models.PositiveIntegerField()
     slots = models.PositiveIntegerField()
     running = models.PositiveIntegerField(default=0)
+    batch = models.BigIntegerField(default=0, help_text="The last one it wrote, so none is written twice.")
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)
 

@@ -35,6 +35,7 @@ class Plan:
     concurrency: int
     unsaved: list[TaskSpec] = field(default_factory=list)
     """A file's tasks, all of them, which launching stores as `suite`."""
+    replaces_suite: bool = True
     set_aside: dict[str, str] = field(default_factory=dict)
     """Tasks that cannot run now, by name, with the reason."""
 

@@ -6,6 +6,8 @@ import hashlib
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from runs.errors import FatalError
+
 
 def folder(run_id: int) -> str:
     return f"screenshots/{run_id}"
@@ -21,7 +23,10 @@ def store(run_id: int, jpeg: bytes) -> str:
 
 
 async def save(run_id: int, jpeg: bytes) -> str:
-    return await asyncio.to_thread(store, run_id, jpeg)
+    try:
+        return await asyncio.to_thread(store, run_id, jpeg)
+    except OSError as error:
+        raise FatalError("browser", f"A screenshot could not be stored: {error.strerror}.") from error
 
 
 def read(run_id: int, name: str) -> bytes:

@@ -8,6 +8,7 @@ class Suite(models.Model):
     name = models.CharField(max_length=NAME_LENGTH, unique=True)
     description = models.TextField(blank=True)
     trials = models.PositiveSmallIntegerField("default trials", default=5)
+    revision = models.BigIntegerField(default=0, help_text="Raised when a task's name or categories change.")
 
     class Meta:
         ordering = ["name"]
@@ -49,7 +50,7 @@ class TaskVersion(models.Model):
     """Immutable. Rollouts of versions with the same digest can be compared."""
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="versions")
-    digest = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64, db_index=True)
     kind = models.CharField(max_length=20, choices=list(KINDS.items()))
     site = models.CharField(max_length=255, blank=True)
     prompt = models.TextField()

@@ -1,5 +1,6 @@
 """PostgreSQL refuses NUL, UTF-8 refuses lone surrogates and JSON refuses NaN. Models send all three."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -23,3 +24,7 @@ def storable(value: Any) -> Any:
     if isinstance(value, list | tuple | set):
         return [storable(item) for item in value]
     return storable(str(value))
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(storable(value), ensure_ascii=False, separators=(",", ":"))

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 from pydantic import ValidationError
@@ -53,6 +53,8 @@ class Subcommand(BaseCommand):
             raise CommandError(str(error), returncode=BAD_INPUT) from None
         except ValidationError as error:
             raise CommandError(describe(error), returncode=BAD_INPUT) from None
+        except OperationalError as error:
+            raise self.failure(f"The database cannot be used: {error}") from None
 
     def run_from_argv(self, argv: list[str]) -> None:
         try:

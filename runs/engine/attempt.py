@@ -1,7 +1,7 @@
 """One attempt at one rollout: what a kind of task is handed, and where it leaves what happened."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,8 @@ class Attempt:
     options: RunOptions
     resources: Resources
     on_event: Callable[[Ticket, EventRecord], None]
+    clearance: Callable[[], Awaitable[None]] | None = None
+    """Returns once another paid call may be made. It cancels the attempt if its run has stopped."""
     outcome: Outcome = field(default_factory=Outcome)
     events: list[EventRecord] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
@@ -60,7 +62,15 @@ class Attempt:
         self.waited += seconds
         self.emit("note", f"Waiting {seconds:.1f} s: {reason}", wait=seconds)
 
+    async def before_call(self) -> None:
+        if self.clearance:
+            began = time.monotonic()
+            await self.clearance()
+            self.waited += time.monotonic() - began
+
     async def ask(self, role: Role, question: Question) -> Answer:
         """Put a question to this rollout's grounder or judge. The caller records it with `spend`."""
         model = self.resources.model(self.entrant.helpers[role])
+        if role != "judge":  # A rollout that has been paid for is worth its verdict.
+            await self.before_call()
         return await model.answer(question, task=self.task, on_wait=self.on_wait)

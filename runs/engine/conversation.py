@@ -58,6 +58,7 @@ async def converse(
     message: str | list[ToolResult] = prompt
     async with on_the_clock(attempt):
         while outcome.turns < attempt.options.max_turns:
+            await attempt.before_call()
             reply = await chat.send(message)
             outcome.turns += 1
             reasoning = {"reasoning": reply.reasoning} if reply.reasoning else {}

@@ -7,4 +7,9 @@ class Prompt(Kind):
     """One message, one reply."""
 
     async def play(self, attempt: Attempt) -> None:
-        await converse(attempt)
+        if attempt.entrant.model.provider == "command":
+            from runs.agents.command.rollout import hand_over
+
+            await hand_over(attempt)
+        else:
+            await converse(attempt)

@@ -1,0 +1,58 @@
+"""One rollout of any kind, from its first turn to its verdict. Every worker calls this."""
+
+import asyncio
+import logging
+
+from runs.analysis.failures import failure_mode
+from runs.engine.attempt import Attempt
+from runs.engine.scoring import score
+from runs.errors import ErrorKind, FatalError, RolloutError
+from runs.kinds import kind_named
+from verifiers.verdict import ScorerError
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 600
+"""Beyond the run's timeout: for getting a browser, and for reading what the model left."""
+
+
+async def run_rollout(attempt: Attempt) -> None:
+    """Fill in `attempt.outcome`. Only FatalError and cancellation get out."""
+    outcome = attempt.outcome
+    try:
+        async with asyncio.timeout(attempt.options.timeout_seconds + GRACE_SECONDS):
+            await kind_named(attempt.task.kind).play(attempt)
+    except FatalError:
+        raise
+    except RolloutError as error:
+        _fail(attempt, error.kind, str(error))
+    except TimeoutError:
+        _fail(attempt, "timeout", "The rollout did not end in time.")
+    except (Exception, SystemExit) as error:
+        log.exception("Rollout %s failed", attempt.ticket.rollout_id)
+        _fail(attempt, "agent", f"{type(error).__name__}: {error}")
+    if outcome.error:
+        outcome.stop = "error"
+    if outcome.turns or not outcome.error:
+        attempt.stop_clock()
+
+    if outcome.evidence or not outcome.error:
+        await _score(attempt)
+    outcome.failure_mode = failure_mode(outcome, attempt.events)
+
+
+async def _score(attempt: Attempt) -> None:
+    try:
+        attempt.outcome.verdict = await score(attempt)
+    except FatalError:
+        raise
+    except (ScorerError, RolloutError) as error:
+        _fail(attempt, "scorer", str(error))
+    except (Exception, SystemExit) as error:
+        _fail(attempt, "scorer", f"The verifier raised {type(error).__name__}: {error}")
+
+
+def _fail(attempt: Attempt, kind: ErrorKind, message: str) -> None:
+    """The first error names the rollout's, since the later ones follow from it."""
+    attempt.outcome.error = attempt.outcome.error or kind
+    attempt.emit("error", message, kind=kind)

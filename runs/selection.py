@@ -1,0 +1,124 @@
+"""Which tasks a request means."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from django.db.models import Q, QuerySet
+
+from runs.options import RunRequest
+from tasks_app import library
+from tasks_app.errors import BadInput
+from tasks_app.models import Category, Suite, Task
+from tasks_app.spec import TaskSpec
+from tasks_app.storable import storable
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    """Tasks that are not stored yet, and the suite that they will make."""
+
+    suite: str
+    tasks: Sequence[TaskSpec]
+    whole: bool = True
+    """Whether these are all of the suite's tasks."""
+
+
+def stored_tasks(request: RunRequest, listed: Mapping[str, Sequence[str]]) -> tuple[str, list[TaskSpec]]:
+    """The suite, if there is just one, and its tasks that the target and category name.
+
+    `listed` puts tasks into further categories, by name.
+    """
+    target, category = storable(request.target), storable(request.category)
+    if not (target or category):
+        raise BadInput("Name a suite, a task or a category to run.")
+    if target in library.BUNDLED:
+        library.sync_bundled(target)
+    elif not (target and Suite.objects.filter(name=target).exists()):
+        library.sync_bundled()
+
+    tasks = Task.objects.filter(archived=False)
+    if target:
+        tasks = _named(tasks, target)
+    if category:
+        members = Q(pk__in=library.Membership.objects.filter(category=category).values("task"))
+        for name in listed.get(category, ()):
+            members |= _is_named(name)
+        tasks = tasks.filter(members)
+        if not tasks.exists():
+            known = [*Category.objects.values_list("name", flat=True)[:1000], *listed]
+            place = f" of {target}" if target else ""
+            raise BadInput(f"No task{place} is in the category {category!r}.{_suggest(category, known)}")
+    suites = list(tasks.values_list("suite__name", flat=True).distinct()[:2])
+    return suites[0] if len(suites) == 1 else "", library.current_specs(tasks)
+
+
+def _is_named(name: str) -> Q:
+    """An eval's cases are tasks named `EVAL/CASE`."""
+    return Q(name=name) | Q(name__startswith=f"{name}/")
+
+
+def _named(tasks: QuerySet[Task], target: str) -> QuerySet[Task]:
+    if Suite.objects.filter(name=target).exists():
+        if not tasks.filter(suite__name=target).exists():
+            raise BadInput(f"The suite {target} has no tasks that are not archived.")
+        return tasks.filter(suite__name=target)
+    if target == "miniwob":
+        raise BadInput("The miniwob suite needs its pages: pip install miniwob")
+    suite, _, name = target.partition(":")
+    found = tasks.filter(_is_named(target) | Q(suite__name=suite) & _is_named(name))
+    found = found.exclude(current__kind="imported")
+    suites = list(found.values_list("suite__name", flat=True).distinct())
+    if len(suites) > 1:
+        raise BadInput(
+            f"{target} is in the suites {', '.join(suites)}. Name one, as in {suites[0]}:{target}."
+        )
+    if not suites:
+        known = [*Suite.objects.values_list("name", flat=True), *tasks.values_list("name", flat=True)[:2000]]
+        raise BadInput(f"There is no suite, task or file named {target!r}.{_suggest(target, known)}")
+    return found
+
+
+def narrowed(tasks: Sequence[TaskSpec], request: RunRequest) -> list[TaskSpec]:
+    """Apply the `site` and `task_ids` arguments."""
+    options = request.options
+    if options.site:
+        sites = sorted({site for task in tasks if (site := task.info.get("site"))})
+        tasks = [task for task in tasks if task.info.get("site") == options.site]
+        if not tasks:
+            from tasks_app.carts.profiles import hint_for
+
+            known = f"Their sites are {', '.join(sites)}." if sites else "They name no site."
+            message = (
+                f"None of these tasks is for the site {options.site!r}. {known} {hint_for(options.site)}"
+            )
+            raise BadInput(message.strip())
+    if options.task_ids is not None:
+        wanted = set(options.task_ids)
+        known_ids = {name for task in tasks for name in _ids(task)}
+        if not wanted:
+            raise BadInput("task_ids is empty.")
+        if unknown := sorted(wanted - known_ids):
+            raise BadInput(
+                f"There is no task {unknown[0]!r} here.{_suggest(unknown[0], list(known_ids)[:2000])}"
+            )
+        tasks = [task for task in tasks if wanted & _ids(task)]
+    return list(tasks)
+
+
+def _ids(task: TaskSpec) -> set[str]:
+    return {task.name, task.name.rpartition("/")[0], str(task.info.get("task_id", ""))} - {""}
+
+
+def sampled(tasks: list[TaskSpec], request: RunRequest) -> list[TaskSpec]:
+    """The same tasks for every model, and for every run with this seed."""
+    size = min(request.tasks or len(tasks), len(tasks))
+    picks = random.Random(request.seed).sample(range(len(tasks)), size)
+    # A run that may stop early must meet its tasks in random order.
+    return [tasks[index] for index in (picks if request.until_decided else sorted(picks))]
+
+
+def _suggest(name: str, known: Sequence[str]) -> str:
+    close = get_close_matches(name[:200], known, n=3)
+    return f" Did you mean {' or '.join(close)}?" if close else ""

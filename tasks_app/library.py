@@ -1,0 +1,227 @@
+"""Storing tasks as versions, and reading them back."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.db.models import F, Max, QuerySet
+from django.utils import timezone
+
+from tasks_app import bulk
+from tasks_app.errors import BadInput
+from tasks_app.models import Category, Suite, Task, TaskVersion
+from tasks_app.spec import NAME_LENGTH, TaskSpec
+from tasks_app.storable import storable
+
+Membership = Task.categories.through
+
+
+class Bundle(NamedTuple):
+    source: str
+    description: str
+    trials: int = 5
+
+
+BUNDLED = {
+    "cart": Bundle("tasks_app.carts.bundled:tasks", "Build a cart on a Shopify-compatible shop."),
+    "primitives": Bundle("tasks_app.evals.bundled:tasks", "Ground Stagehand's act, extract and observe."),
+    "app-eval": Bundle("tasks_app.app_eval:bundled_tasks", "Research and coding answers.", trials=1),
+    "miniwob": Bundle("tasks_app.miniwob:tasks", "MiniWoB++ pages, scored by their own reward."),
+}
+
+
+class Stored(NamedTuple):
+    task_id: int
+    version_id: int
+    digest: str
+    edited: bool
+    archived: bool
+
+
+def save_tasks(
+    suite: str, specs: Sequence[TaskSpec], *, author: User | None = None, whole: bool = False
+) -> list[TaskSpec]:
+    """Add or revise tasks by name, all or none, and return them with their version ids.
+
+    With `whole`, these are now the suite: its other tasks are archived, but for those a person edited.
+    """
+    if not 0 < len(suite) <= NAME_LENGTH:
+        raise BadInput(f"A suite's name needs 1 to {NAME_LENGTH} characters.")
+    specs = checked(specs)
+    with transaction.atomic():
+        # The row lock makes two saves of one suite take turns.
+        row, _ = Suite.objects.select_for_update().get_or_create(name=storable(suite))
+        stored = _stored(row)
+        versions = _write(row, list(zip(specs, digests(specs), strict=True)), stored, author)
+        archived = {name for name, task in stored.items() if task.archived}
+        bulk.update(
+            Task, ["archived"], ((False, stored[s.name].task_id) for s in specs if s.name in archived)
+        )
+        if whole:
+            _archive_others(stored, specs)
+    return [replace(spec, version_id=versions[spec.name]) for spec in specs]
+
+
+def checked(specs: Sequence[TaskSpec]) -> list[TaskSpec]:
+    """The tasks as they would be stored, or BadInput."""
+    clean = [_storable(spec) for spec in specs]
+    for spec in clean:
+        spec.validate()
+    for name, times in Counter(spec.name for spec in clean).most_common(1):
+        if times > 1:
+            raise BadInput(f"{times} tasks are named {name!r}. Each needs a name of its own.")
+    return clean
+
+
+def digests(specs: Sequence[TaskSpec]) -> list[str]:
+    """One digest a task. Tasks with the same content stay apart, in their order."""
+    copies: Counter[str] = Counter()
+    result = []
+    for spec in specs:
+        first = spec.digest()
+        result.append(spec.digest(copies[first]) if copies[first] else first)
+        copies[first] += 1
+    return result
+
+
+def revise(task: Task, spec: TaskSpec, *, author: User | None) -> TaskVersion:
+    """Make `spec`'s content the task's current version, as a person's edit."""
+    (spec,) = checked([spec])
+    with transaction.atomic():
+        others = Task.objects.filter(suite_id=task.suite_id).exclude(pk=task.pk)
+        own = task.current.digest if task.current else None
+        candidates = (spec.digest(copy) for copy in count())
+        digest = next(d for d in candidates if d == own or not others.filter(current__digest=d).exists())
+        if task.current is None or digest != own:
+            task.current = TaskVersion.objects.create(
+                task=task, digest=digest, author=author, **_content(spec)
+            )
+        task.edited = True
+        task.save(update_fields=["current", "edited"])
+    return task.current
+
+
+def relabelled(suite_ids: Iterable[int] | None = None) -> None:
+    """Say that tasks of these suites, or of any, have new names or categories. Results cache those."""
+    suites = Suite.objects.all() if suite_ids is None else Suite.objects.filter(pk__in=list(suite_ids))
+    suites.update(revision=F("revision") + 1)
+
+
+def sync_bundled(*names: str) -> None:
+    """Bring the bundled suites, or those named, up to date. A task that a person edited stays as it is."""
+    for name in names or BUNDLED:
+        if not (tasks := _bundled(name)):
+            continue
+        defaults = {"description": BUNDLED[name].description, "trials": BUNDLED[name].trials}
+        with transaction.atomic():
+            suite, _ = Suite.objects.select_for_update().get_or_create(name=name, defaults=defaults)
+            stored = _stored(suite)
+            edited = {task for task, row in stored.items() if row.edited}
+            _write(suite, [pair for pair in tasks if pair[0].name not in edited], stored, None)
+
+
+@cache
+def _bundled(name: str) -> list[tuple[TaskSpec, str]]:
+    specs = checked(resolve_name(BUNDLED[name].source)())
+    return list(zip(specs, digests(specs), strict=True))
+
+
+def suite_tasks(name: str) -> list[TaskSpec]:
+    return current_specs(Task.objects.filter(suite__name=name, archived=False))
+
+
+def current_specs(tasks: QuerySet[Task]) -> list[TaskSpec]:
+    categories = _categories(tasks)
+    content = [f"current__{field}" for field in ("kind", "prompt", "verifier", "info", "solution")]
+    return [
+        TaskSpec(*fields, categories=tuple(sorted(categories.get(pk, ()))), version_id=version_id)  # type: ignore[misc]
+        for pk, version_id, *fields in tasks.order_by("pk").values_list("pk", "current_id", "name", *content)
+    ]
+
+
+def _categories(tasks: QuerySet[Task]) -> dict[int, set[str]]:
+    categories = defaultdict(set)
+    for task_id, name in Membership.objects.filter(task__in=tasks).values_list("task_id", "category_id"):
+        categories[task_id].add(name)
+    return categories
+
+
+def _storable(spec: TaskSpec) -> TaskSpec:
+    name, *content = storable([spec.name, spec.prompt, spec.verifier, spec.info, spec.solution])
+    return TaskSpec(name, spec.kind, *content, categories=tuple(storable(spec.categories)))  # type: ignore[misc]
+
+
+def _content(spec: TaskSpec) -> dict[str, Any]:
+    fields = {name: getattr(spec, name) for name in ("kind", "prompt", "verifier", "info", "solution")}
+    return {**fields, "site": _site(spec)}
+
+
+def _site(spec: TaskSpec) -> str:
+    return str(spec.info.get("site") or "")[:255]
+
+
+def _stored(suite: Suite) -> dict[str, Stored]:
+    rows = suite.tasks.values_list("name", "pk", "current_id", "current__digest", "edited", "archived")
+    return {name: Stored(*row) for name, *row in rows}  # type: ignore[arg-type]
+
+
+def _write(
+    suite: Suite, tasks: Sequence[tuple[TaskSpec, str]], stored: dict[str, Stored], author: User | None
+) -> dict[str, int]:
+    """Store what differs, and return the current version's id by task name."""
+    task_ids = {name: row.task_id for name, row in stored.items()}
+    if new := [spec.name for spec, _ in tasks if spec.name not in stored]:
+        bulk.insert(
+            Task, ["suite_id", "name", "archived", "edited"], ((suite.pk, n, False, False) for n in new)
+        )
+        task_ids = dict(suite.tasks.values_list("name", "pk"))
+
+    versions = {name: row.version_id for name, row in stored.items()}
+    changed = [(s, digest) for s, digest in tasks if s.name not in stored or stored[s.name].digest != digest]
+    if changed:
+        now = connection.ops.adapt_datetimefield_value(timezone.now())
+        columns = ["task_id", "digest", "kind", "site", "prompt", "verifier", "info", "solution"]
+        rows = (
+            (
+                *(task_ids[s.name], digest, s.kind, _site(s), s.prompt),
+                *(json.dumps(s.verifier), json.dumps(s.info), json.dumps(s.solution)),
+                *(author and author.pk, now),
+            )
+            for s, digest in changed
+        )
+        bulk.insert(TaskVersion, [*columns, "author_id", "created_at"], rows)
+        newest = dict(suite.tasks.values_list("pk").annotate(Max("versions")))
+        versions |= {spec.name: newest[task_ids[spec.name]] for spec, _ in changed}
+        bulk.update(Task, ["current_id"], ((versions[s.name], task_ids[s.name]) for s, _ in changed))
+
+    _add_categories(suite, {task_ids[spec.name]: spec.categories for spec, _ in tasks if spec.categories})
+    return versions
+
+
+def _add_categories(suite: Suite, wanted: dict[int, tuple[str, ...]]) -> None:
+    """A task that names categories gets exactly those. One that names none keeps what it has."""
+    if not wanted:
+        return
+    have = _categories(suite.tasks.all())
+    changed = {pk: set(names) for pk, names in wanted.items() if set(names) != have.get(pk)}
+    if not changed:
+        return
+    relabelled([suite.pk])
+    names = set().union(*changed.values())
+    Category.objects.bulk_create([Category(name) for name in names], ignore_conflicts=True)
+    for batch in bulk.batched((pk for pk in changed if pk in have), 5000):
+        Membership.objects.filter(task_id__in=batch).delete()
+    bulk.insert(Membership, ["task_id", "category_id"], ((pk, n) for pk in changed for n in changed[pk]))
+
+
+def _archive_others(stored: dict[str, Stored], specs: Sequence[TaskSpec]) -> None:
+    kept = {spec.name for spec in specs}
+    gone = (row for name, row in stored.items() if name not in kept and not row.edited and not row.archived)
+    bulk.update(Task, ["archived"], ((True, row.task_id) for row in gone))
