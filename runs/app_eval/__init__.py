@@ -1,0 +1,1 @@
+"""The app-eval command's own parts: elizaOS apps, results folders and the orchestrator adapter."""
