@@ -38,7 +38,10 @@ class CartVerifier(Verifier):
     def verify(self, evidence: Evidence) -> Verdict:
         if evidence.get("cart") is None:
             raise ScorerError("There is no cart to score.")
-        return self.judge(Cart.model_validate(evidence["cart"]))
+        verdict = self.judge(Cart.model_validate(evidence["cart"]))
+        if "cart_by_url" not in evidence:
+            return verdict
+        return replace(verdict, metrics={**verdict.metrics, "cart_by_url": int(evidence["cart_by_url"])})
 
     def judge(self, cart: Cart) -> Verdict:
         present = [line for line in cart.lines if line.quantity]
