@@ -8,6 +8,15 @@ from pathlib import Path
 from tasks_app.spec import TaskSpec
 
 HOST = "miniwob.test"
+AGAINST_THE_CLOCK = {
+    "button-delay",
+    "chase-circle",
+    "hover-shape",
+    "moving-items",
+    "simon-says",
+    "stock-market",
+}
+"""Left out: they score reaction time, so they would rank models by their latency."""
 
 
 @cache
@@ -33,4 +42,5 @@ def tasks() -> list[TaskSpec]:
             categories=(f"miniwob-{page.stem.partition('-')[0]}",),
         )
         for page in sorted((folder / "miniwob").glob("*.html"))
+        if page.stem not in AGAINST_THE_CLOCK
     ]

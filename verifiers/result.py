@@ -1,7 +1,7 @@
 """What an eval returned, against what it should have.
 
 The evidence has `result`, or `failure` where the eval gave up on a wrong answer. An eval with its own
-`validate` also leaves `validation`: `passed`, and the `expected` that it was shown.
+`validate` also leaves `validation`: `passed` or `error`, and the `expected` that it was shown.
 """
 
 import json
@@ -40,6 +40,8 @@ class Result(Verifier):
     def _validation(self, result: Any, validation: dict[str, Any] | None) -> Check:
         if validation is None:
             raise ScorerError("The eval's validate() gave no verdict on this result.")
+        if "error" in validation:
+            raise ScorerError(validation["error"])
         if validation["expected"] != self.expected:
             raise ScorerError("The eval's validate() saw another expected value. Run the eval again.")
         label = f"validate() accepts the result, expecting {_shown(self.expected)}"

@@ -1,0 +1,94 @@
+from dataclasses import asdict
+from typing import Any
+
+from django.core.management import CommandParser
+
+from evalsite.access.credentials import owner
+from evalsite.management.printing import Printer
+from evalsite.management.working import WorkingCommand
+from evalsite.server import dashboard_url
+from runs.analysis import figures
+from runs.app_eval.gaming import CAVEAT
+from runs.audit import DEFAULT_TRIALS, Audit, audit
+from runs.engine.foreground import work_on
+from runs.engine.worker import StorageFailed
+from runs.models import Run
+from runs.options import RunOptions
+
+PROBLEMS = {
+    "noop_passes": "doing nothing passes",
+    "reference_fails": "the reference fails",
+    "varies": "its result varies",
+    "errors": "it ends in errors",
+}
+
+
+class Command(WorkingCommand):
+    help = "Run the baselines on a suite, and name each task that they show is broken."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("suite", metavar="SUITE")
+        add("-r", "--trials", type=int, default=DEFAULT_TRIALS, help=f"default: {DEFAULT_TRIALS}")
+        add("-c", "--concurrency", type=int, metavar="N", help="rollouts at a time")
+        add("--site", help="only this shop's tasks")
+        add(
+            "--task", action="append", dest="task_ids", metavar="NAME", help="only this task; may be repeated"
+        )
+        add("--json", action="store_true")
+
+    def handle(self, **options: Any) -> None:
+        result = audit(
+            options["suite"],
+            work=self._work,
+            trials=options["trials"],
+            concurrency=options["concurrency"],
+            options=RunOptions(site=options["site"], task_ids=options["task_ids"]),
+            user=owner(),
+        )
+        if options["json"]:
+            self.print_json(figures.rounded({"clean": result.is_clean, **asdict(result)}))
+        else:
+            self._print(result)
+        if not result.finished:
+            raise self.failure(f"The audit did not finish: run {result.runs[-1]} ended early.")
+        if result.broken:
+            raise self.failure(f"Broken: {figures.listed(result.broken_tasks)}.")
+
+    def _work(self, run: Run) -> None:
+        self.note(
+            f"Run {run.pk}: {figures.plural(run.total, 'rollout')}. {dashboard_url()}{run.get_absolute_url()}"
+        )
+        try:
+            work_on(run, progress=self.stderr.isatty())
+        except StorageFailed as error:
+            raise self.failure(str(error)) from None
+
+    def _print(self, result: Audit) -> None:
+        out = Printer(self)
+        verdict = "clean" if result.is_clean else f"{len(result.broken_tasks):,} broken"
+        size = f"{figures.plural(result.tasks, 'task')} × {figures.plural(result.trials, 'trial')}"
+        out.line(f"Audit of {result.suite} · {size} · {verdict if result.finished else 'unfinished'}", "bold")
+        out.table(
+            ["Baseline", "Passed", "Exact match"],
+            [
+                (s.model, f"{s.passed:,} of {s.rollouts:,}", figures.percent(s.passed / s.rollouts))
+                for s in result.baselines
+            ],
+        )
+        if result.broken:
+            rows = [(p.task, PROBLEMS[p.problem], p.detail, f"/rollouts/{p.rollout}/") for p in result.broken]
+            out.table(["Task", "Problem", "Evidence", "Replay"], rows, left=4)
+        if result.gaming:
+            rows = [
+                (g.answer, g.verifier, f"{g.passed} of {g.tasks}", figures.percent(g.mean_score))
+                for g in result.gaming
+            ]
+            out.table(["An answer with no substance", "Tasks", "Passed", "Mean score"], rows, left=2)
+            out.line(CAVEAT, "dim")
+        if result.no_solution:
+            out.line(
+                f"No stored solution, so not shown to be solvable: {figures.listed(result.no_solution)}."
+            )
+        for name, reason in result.set_aside.items():
+            out.line(f"Set aside {name}: {reason}")
