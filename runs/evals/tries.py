@@ -30,7 +30,8 @@ async def play_script(attempt: Attempt, script: Script) -> None:
     attempt.emit("user", attempt.task.prompt)
     for retry in range(1, script.retries + 2):
         try:
-            return await _Try(attempt, script).play()
+            await _Try(attempt, script).play()
+            return
         except RolloutError as error:
             if isinstance(error, FatalError) or retry > script.retries:
                 raise

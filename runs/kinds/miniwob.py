@@ -11,7 +11,7 @@ from tasks_app.spec import TaskSpec
 
 SYSTEM = (
     "You work in a web browser, which is open at a small practice page. Use the tools to do the user's task "
-    "there. Do not navigate or reload: that gives the task up. When you have finished, reply with no tool call."
+    "there. Do not navigate or reload: that gives the task up. When you are done, reply with no tool call."
 )
 
 

@@ -25,8 +25,6 @@ _URL = re.compile(r"https?://([\w.-]+(?::\d+)?)")
 class Settings(BaseModel):
     """An eval's attributes, checked."""
 
-    model_config = ConfigDict(from_attributes=True)
-
     name: str
     description: str
     categories: list[Annotated[str, StringConstraints(min_length=1)]]
@@ -99,7 +97,7 @@ def _sets_sorted(value: Any) -> Any:
 
 
 def _tasks(definition: type[Eval], class_name: str, source: str, path: Path) -> list[TaskSpec]:
-    settings = Settings.model_validate(definition)
+    settings = Settings(**{name: getattr(definition, name) for name in Settings.model_fields})
     _check_methods(definition)
     name = checked_name(settings.name or re.sub(r"[^\w.-]+", "_", path.stem))
     description = settings.description or inspect.cleandoc(definition.__doc__ or name)
