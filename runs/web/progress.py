@@ -1,0 +1,38 @@
+"""How far a run has come."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from runs.analysis.overview import overview
+from runs.lifecycle import is_attended
+from runs.models import Run
+
+# A worker that has only just been started has not announced itself yet.
+GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Progress:
+    models: int
+    tasks: int
+    cost_known: bool
+    seconds: float | None
+    seconds_left: float | None
+    unattended: bool
+
+
+def progress(run: Run) -> Progress:
+    now = timezone.now()
+    unattended = (
+        run.is_active and (now - run.created_at).total_seconds() > GRACE_SECONDS and not is_attended(run)
+    )
+    seconds = ((run.finished_at or now) - run.started_at).total_seconds() if run.started_at else None
+    left = None
+    if run.is_active and seconds and run.done and not (unattended or run.until_decided):
+        left = seconds / run.done * (run.total - run.done)
+    standings = overview(run)
+    tasks = run.total // max(1, len(standings) * run.trials)
+    return Progress(
+        len(standings), tasks, all(standing.cost_known for standing in standings), seconds, left, unattended
+    )

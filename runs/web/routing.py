@@ -1,0 +1,5 @@
+from django.urls import path
+
+from runs.web.live.consumer import RunConsumer
+
+websocket_urlpatterns = [path("ws/runs/<int:run_id>/", RunConsumer.as_asgi())]  # type: ignore[arg-type]

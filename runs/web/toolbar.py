@@ -1,0 +1,95 @@
+"""The menus above a run's results, with what the URL has chosen."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from django.http import QueryDict
+
+from runs.analysis.failures import MODES
+from runs.analysis.figures import count, dollars, duration, number
+from runs.analysis.filters import OUTCOMES
+from runs.analysis.selection import Selection
+from runs.analysis.table import RolloutRow
+
+
+@dataclass(frozen=True)
+class Menu:
+    name: str
+    label: str
+    options: Mapping[str, str]
+    chosen: list[str]
+
+    @property
+    def summary(self) -> str:
+        if len(self.chosen) == 1:
+            return f"{self.label}: {self.options.get(self.chosen[0])}"
+        return f"{self.label}: {len(self.chosen)}" if self.chosen else self.label
+
+
+def filter_menus(selection: Selection) -> list[Menu]:
+    """A menu for each field that could tell these rollouts apart."""
+    choices, chosen = selection.choices(), selection.filter
+
+    def menu(name: str, label: str, values: Iterable[str], labels: Mapping[str, str] = {}) -> Menu:
+        picked = getattr(chosen, name)
+        return Menu(name, label, {value: labels.get(value, value) for value in [*values, *picked]}, picked)
+
+    menus = [
+        menu("model", "Model", choices.models),
+        menu("task", "Task", []),
+        menu("eval", "Eval", []),
+        menu("category", "Category", choices.categories),
+        menu("site", "Site", choices.sites if len(choices.sites) > 1 else []),
+        menu("outcome", "Outcome", OUTCOMES, {outcome: outcome.capitalize() for outcome in OUTCOMES}),
+        menu("mode", "Failure", choices.modes, MODES),
+        menu("error", "Error", choices.errors),
+    ]
+    return [menu for menu in menus if menu.options]
+
+
+@dataclass(frozen=True)
+class Range:
+    name: str
+    label: str
+    low: str
+    high: str
+
+
+def ranges(query: QueryDict) -> list[Range]:
+    labels = {"score": "Score, 0 to 1", "cost": "Cost, $", "seconds": "Time, s"}
+    return [
+        Range(name, label, query.get(f"{name}_min", ""), query.get(f"{name}_max", ""))
+        for name, label in labels.items()
+    ]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    label: str
+    text: Callable[[RolloutRow], str]
+    is_number: bool = False
+
+
+COLUMNS = (
+    Column("model", "Model", lambda row: row.model.label),
+    Column("category", "Category", lambda row: ", ".join(row.categories)),
+    Column("site", "Site", lambda row: row.site),
+    Column("mode", "Failure", lambda row: MODES.get(row.mode, row.mode)),
+    Column("error", "Error", lambda row: row.error),
+    Column("trial", "Trial", lambda row: str(row.trial), True),
+    Column("score", "Score", lambda row: number(row.score), True),
+    Column("turns", "Turns", lambda row: count(row.turns), True),
+    Column("tokens", "Tokens", lambda row: count(row.tokens), True),
+    Column("cost", "Cost", lambda row: dollars(row.cost, at_least=not row.cost_known), True),
+    Column("seconds", "Time", lambda row: duration(row.seconds), True),
+    Column("browser_seconds", "Browser time", lambda row: duration(row.browser_seconds), True),
+)
+HIDDEN_AT_FIRST = ("category", "site", "error", "browser_seconds")
+
+
+def chosen_columns(query: QueryDict) -> list[Column]:
+    keys = query.getlist("column")
+    return [
+        column for column in COLUMNS if (column.key in keys if keys else column.key not in HIDDEN_AT_FIRST)
+    ]

@@ -1,0 +1,46 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from runs.agents import naming
+from runs.analysis.estimate import estimate
+from runs.launch import launch
+from runs.models import Run
+from runs.web.inputs import whole_number
+from runs.web.launch_form import LaunchForm, initial_values
+from tasks_app.errors import BadInput
+
+
+def launcher(request: HttpRequest) -> HttpResponse:
+    """A POST launches. With `preview` it only estimates, which the page asks for after each change."""
+    if request.method != "POST":
+        return _page(request, LaunchForm(initial=initial_values(_starting_point(request))))
+    # An upload adds tasks, which only those who may edit tasks can do.
+    form = LaunchForm(request.POST, request.FILES if request.user.is_superuser else None)  # type: ignore[union-attr]
+    previewing = "preview" in request.POST
+    try:
+        plan = form.plan(check_stock=not previewing)
+        if previewing:
+            return _page(request, form, estimate=estimate(plan), plan=plan)
+        return redirect(launch(plan, user=request.user))
+    except BadInput as error:
+        response = _page(request, form, problem=error, refused=not previewing)
+        response.status_code = 200 if previewing else 400
+        return response
+
+
+def _starting_point(request: HttpRequest) -> dict[str, Any]:
+    if again := whole_number(request, "again", 0):
+        run = get_object_or_404(Run, pk=again)
+        # A run of a file names the file, which has become a suite.
+        target = run.request.get("target", "")
+        if run.suite and not run.suite.tasks.filter(name=target).exists():
+            target = run.suite.name
+        return {**run.request, "target": target}
+    return {"target": request.GET.get("target", "cart"), "models": request.GET.getlist("model")}
+
+
+def _page(request: HttpRequest, form: LaunchForm, **context: Any) -> HttpResponse:
+    choices = sorted(naming.choices(), key=lambda choice: (choice.is_baseline, not choice.has_key))
+    return render(request, "runs/launcher.html", {"form": form, "choices": choices, **context})

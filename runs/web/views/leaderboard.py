@@ -1,0 +1,24 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from runs.analysis import leaderboard as boards
+from runs.analysis.charts import board_charts
+from tasks_app.errors import BadInput
+
+
+def leaderboard(request: HttpRequest) -> HttpResponse:
+    suites = boards.suites()
+    if not suites:
+        return render(request, "compare/leaderboard.html")
+    suite = request.GET.get("suite") or suites[0]
+    if suite not in suites:
+        raise BadInput(f"No run of a suite named “{suite[:200]}” has ended.")
+    board = boards.leaderboard(suite, request.GET.get("settings", ""))
+    frontier = [place for place in board.rows if place.on_frontier and not place.model.is_baseline]
+    context = {
+        "suites": suites,
+        "board": board,
+        "picks": sorted(frontier, key=lambda place: place.figures.cost_per_rollout or 0),
+        "charts": board_charts(board),
+    }
+    return render(request, "compare/leaderboard.html", context)

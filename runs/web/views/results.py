@@ -1,0 +1,123 @@
+"""The results of one run, or of several together."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from runs.analysis import table
+from runs.analysis.breakdown import failure_breakdown
+from runs.analysis.charts import run_charts
+from runs.analysis.filters import Filter
+from runs.analysis.grid import task_grid
+from runs.analysis.groups import DIMENSIONS, group_by
+from runs.analysis.paging import MAX_PAGE_SIZE
+from runs.analysis.selection import Selection, select
+from runs.analysis.summary import summarise
+from runs.analysis.verdicts import verdicts
+from runs.models import Run
+from runs.web import toolbar
+from runs.web.inputs import whole_number
+from runs.web.progress import progress
+from runs.web.replay.judgement import score_scale
+from tasks_app.errors import BadInput
+from verifiers.app_eval import CAVEAT
+
+TABS = ("live", "tasks", "rollouts", "charts", "failures")
+EXPORTS = {"csv": "CSV", "jsonl": "JSON Lines", "verifiers": "For verifiers", "stagehand": "For Stagehand"}
+GRID_SORTS = {"name": "Name", "disagreement": "Disagreement", "change": "Change", "hardest": "Hardest"}
+
+
+def run(request: HttpRequest, run_id: int) -> HttpResponse:
+    shown = get_object_or_404(Run.objects.select_related("suite", "created_by"), pk=run_id)
+    selection = select(Filter.from_query(request.GET, run=[run_id]))
+    earlier = Run.objects.filter(suite=shown.suite, pk__lt=run_id, done__gt=0)
+    context = {
+        "run": shown,
+        "progress": progress(shown),
+        "previous": earlier.order_by("pk").values_list("pk", flat=True).last() if shown.suite else None,
+        "exports": EXPORTS,
+        "set_aside": list(shown.set_aside.items())[:200],
+        **_results(request, selection, live=shown.is_active),
+    }
+    return render(request, "runs/run.html", context)
+
+
+def together(request: HttpRequest) -> HttpResponse:
+    chosen = Filter.from_query(request.GET)
+    if not chosen.run:
+        raise BadInput("Tick some runs in the list to view them together.")
+    selection = select(chosen)
+    context = {
+        "active": any(run.is_active for run in selection.runs),
+        **_results(request, selection, live=False),
+    }
+    return render(request, "runs/together.html", context)
+
+
+def _results(request: HttpRequest, selection: Selection, *, live: bool) -> dict[str, Any]:
+    tabs = TABS if live else TABS[1:]
+    groups = request.GET.getlist("group")
+    tab = "groups" if groups else request.GET.get("tab") if request.GET.get("tab") in tabs else tabs[0]
+    summaries = summarise(selection)
+    return {
+        "selection": selection,
+        "filter": selection.filter,
+        "summaries": summaries,
+        "has_results": any(summary.figures.rollouts for summary in summaries),
+        "has_part_scores": any(s.figures.mean_score != s.figures.exact_match for s in summaries),
+        "score_scale": min(map(_score_scale, selection.runs)),
+        "caveat": CAVEAT,
+        "verdicts": verdicts(selection),
+        "menus": toolbar.filter_menus(selection),
+        "ranges": (ranges := toolbar.ranges(request.GET)),
+        "has_ranges": any(bounds.low or bounds.high for bounds in ranges),
+        "group_menu": toolbar.Menu(
+            "group", "Group by", {name: name.capitalize() for name in DIMENSIONS}, groups
+        ),
+        "tabs": tabs,
+        "tab": tab,
+        "tab_template": f"results/{tab}.html",
+        **_tab(request, selection, str(tab), groups),
+    }
+
+
+def _tab(request: HttpRequest, selection: Selection, tab: str, groups: list[str]) -> dict[str, Any]:
+    page = whole_number(request, "page", 1)
+    sort = request.GET.get("sort") or ("id" if tab == "rollouts" else "name")
+    if tab == "tasks":
+        return {"page": task_grid(selection, sort=sort, page=page), "sort": sort, "sorts": GRID_SORTS}
+    if tab == "groups":
+        return {"page": group_by(selection, groups, sort=sort, page=page), "sort": sort}
+    if tab == "rollouts":
+        return {
+            "page": table.rollouts(selection, sort=sort, page=page),
+            "sort": sort,
+            "sorts": table.SORTS,
+            "columns": toolbar.chosen_columns(request.GET),
+            "all_columns": toolbar.COLUMNS,
+        }
+    if tab == "charts":
+        return {"charts": run_charts(selection)}
+    if tab == "failures":
+        return {"modes": failure_breakdown(selection)}
+    return {"watched": _watched(selection)}
+
+
+def _watched(selection: Selection) -> dict[str, Any]:
+    """What the live cards need: each model's look, and the tasks that the filter leaves."""
+    chosen = selection.filter
+    by_task = Filter(run=chosen.run, task=chosen.task, category=chosen.category, site=chosen.site)
+    tasks = None
+    if by_task.is_narrowed:
+        unfinished = select(by_task.model_copy(update={"outcome": ["running", "queued"]}))
+        tasks = [row.name for row in task_grid(unfinished, size=MAX_PAGE_SIZE).rows]
+    return {
+        "models": {m.entry_id: {"label": m.label, "colour": m.colour} for m in selection.models},
+        "tasks": tasks,
+    }
+
+
+def _score_scale(run: Run) -> int:
+    verifiers = run.rollouts.values_list("version__verifier", flat=True)[:1]
+    return score_scale(verifiers[0] if verifiers else {})

@@ -1,0 +1,48 @@
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from runs.analysis.overview import Standing, overview
+from runs.analysis.paging import paged
+from runs.models import Entry, Run
+from runs.web.inputs import whole_number
+from tasks_app.storable import storable
+
+PAGE_SIZE = 25
+
+
+def run_list(request: HttpRequest) -> HttpResponse:
+    search, tag = (storable(request.GET.get(name, "")).strip()[:300] for name in ("q", "tag"))
+    runs = _matching(search)
+    # SQLite cannot search inside a JSON list, so tags are matched here.
+    ids = (
+        [pk for pk, tags in runs.values_list("pk", "tags") if tag in tags]
+        if tag
+        else runs.values_list("pk", flat=True)
+    )
+
+    def rows(part: slice) -> list[tuple[Run, list[Standing], bool]]:
+        shown = Run.objects.filter(pk__in=list(ids[part])).select_related("suite").order_by("-pk")
+        return [_row(run) for run in shown]
+
+    page = paged(len(ids), whole_number(request, "page", 1), PAGE_SIZE, rows)
+    active = any(run.is_active for run, *_ in page.rows)
+    return render(request, "runs/list.html", {"page": page, "search": search, "tag": tag, "active": active})
+
+
+def _row(run: Run) -> tuple[Run, list[Standing], bool]:
+    best_first = sorted(overview(run), key=lambda standing: -(standing.exact_match or 0))
+    return run, best_first, all(standing.cost_known for standing in best_first)
+
+
+def _matching(search: str) -> QuerySet[Run]:
+    runs = Run.objects.order_by("-pk")
+    for word in search.split()[:10]:
+        runs = runs.filter(
+            Q(name__icontains=word)
+            | Q(notes__icontains=word)
+            | Q(tags__icontains=word)
+            | Q(suite__name__icontains=word)
+            | Q(pk__in=Entry.objects.filter(name__icontains=word).values("run_id"))
+        )
+    return runs
