@@ -1,5 +1,7 @@
 """Numbers as people say them. An unknown value is a dash, never a zero."""
 
+from typing import Any
+
 UNKNOWN = "–"
 
 
@@ -90,6 +92,15 @@ def listed(names: list[str], most: int = 3) -> str:
     """`a, b and c`, or `a, b, c and 4 more`."""
     shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def rounded(value: Any) -> Any:
+    """Plain JSON, without the noise of floating point: 0.3, not 0.30000000000000004."""
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [rounded(item) for item in value]
+    return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
 def _trimmed(value: float, decimals: int) -> str:

@@ -36,6 +36,7 @@ class Filter(BaseModel):
     entry: list[Id] = Field(default=[], description="One model in one run.")
     model: list[Text] = []
     task: list[Text] = []
+    eval: list[Text] = Field(default=[], description="All the test cases of a Python eval.")
     category: list[Text] = []
     site: list[Text] = []
     outcome: list[OutcomeName] = []

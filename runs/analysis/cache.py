@@ -1,0 +1,112 @@
+"""Keeps what was read from runs: in memory up to a fixed size, and in files for large runs that ended.
+
+Everything here can be made again from the database, so the folder may be deleted at any time.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+from weakref import WeakValueDictionary
+from zipfile import BadZipFile
+
+import numpy as np
+from django.conf import settings
+
+from runs.models import Run
+
+Value = TypeVar("Value")
+Arrays = dict[str, np.ndarray]
+
+MAX_BYTES = 320 * 2**20
+FILE_FROM_ROLLOUTS = 2000
+_OVERHEAD_BYTES = 8192
+
+_kept: OrderedDict[Hashable, tuple[Hashable, Any, int]] = OrderedDict()
+_guard = threading.Lock()
+_building: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+
+
+def identity(run: Run) -> tuple[Hashable, ...]:
+    """An id alone can come back, after a restore."""
+    return run.pk, run.created_at
+
+
+def state(run: Run) -> tuple[Hashable, ...]:
+    return *identity(run), run.revision, run.total, run.finished_at
+
+
+def remembered(
+    key: Hashable, stamp: Hashable, build: Callable[[Value | None], Value], size: Callable[[Value], int]
+) -> Value:
+    """The value under `key`. When its `stamp` has moved, `build` is given the old value to start from."""
+    with _guard:
+        lock = _building.setdefault(key, threading.RLock())
+    # The requests of one page arrive together, and should share one read of the run.
+    with lock:
+        with _guard:
+            old_stamp, value, _ = _kept.get(key, (None, None, 0))
+            if value is not None and old_stamp == stamp:
+                _kept.move_to_end(key)
+                return value
+        value = build(value)
+        with _guard:
+            _kept.pop(key, None)
+            _kept[key] = stamp, value, size(value) + _OVERHEAD_BYTES
+            excess = sum(item[2] for item in _kept.values()) - MAX_BYTES
+            while excess > 0 and len(_kept) > 1:
+                excess -= _kept.popitem(last=False)[1][2]
+        return value
+
+
+def filed(run: Run, part: str, stamp: Hashable, build: Callable[[], Arrays]) -> Arrays:
+    """The arrays in the run's file, if they were written under this `stamp`, or else those of `build`."""
+    if run.is_active or run.total < FILE_FROM_ROLLOUTS:
+        return build()
+    path, mark = _folder() / f"{run.pk}.{part}.npz", repr(stamp)
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), path.open("rb") as source:
+        stored = np.load(source)
+        if stored["stamp"] == mark:
+            # Arrays go by number, since a metric's name may be any text.
+            return {name: stored[f"arr_{i}"] for i, name in enumerate(unpack(stored["names"]))}
+    arrays = build()
+    draft = path.with_suffix(f".{uuid4().hex}.npz")
+    with suppress(OSError):  # A full disk costs speed only.
+        _folder().mkdir(exist_ok=True)
+        try:
+            np.savez(draft, *arrays.values(), stamp=mark, names=pack(list(arrays)))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    return arrays
+
+
+def pack(texts: list[str]) -> np.ndarray:
+    """Stored text never holds NUL, so NUL can end each one."""
+    return np.frombuffer("\0".join([*texts, ""]).encode(), np.uint8)
+
+
+def unpack(packed: np.ndarray) -> list[str]:
+    return packed.tobytes().decode().split("\0")[:-1]
+
+
+def weight(arrays: Arrays) -> int:
+    return sum(array.nbytes for array in arrays.values())
+
+
+def forget(run_id: int) -> None:
+    """Remove a deleted run's files."""
+    for path in _folder().glob(f"{run_id}.*"):
+        path.unlink(missing_ok=True)
+
+
+def clear_memory() -> None:
+    with _guard:
+        _kept.clear()
+
+
+def _folder() -> Path:
+    return settings.HOME / "cache"

@@ -1,0 +1,138 @@
+"""Which model should I use? A suite's models, ranked across the runs that had the same settings."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from django.db.models import Max, QuerySet
+
+from runs.analysis import cache, conditions, figures
+from runs.analysis.comparison import Comparison, judge
+from runs.analysis.lineup import Model
+from runs.analysis.pairing import Pairing, Tally, fixed_sample
+from runs.analysis.pooling import Point, pooled
+from runs.analysis.summary import Figures, Summary, figures_of, frontier, full_cost
+from runs.analysis.verdicts import headline
+from runs.models import Run
+from tasks_app.errors import BadInput
+from tasks_app.storable import storable
+
+MAX_RUNS = 200
+_FULL_COVERAGE = 0.8
+
+
+@dataclass(frozen=True)
+class Settings:
+    key: str
+    label: str
+    runs: int
+
+
+@dataclass(frozen=True)
+class Place:
+    rank: int
+    tied: bool
+    model: Model
+    figures: Figures
+    on_frontier: bool
+    history: list[Point]
+
+
+@dataclass(frozen=True)
+class Board:
+    suite: str
+    settings: Settings
+    alternatives: list[Settings]
+    """All the settings that the suite was run with, this board's included."""
+    tasks: int
+    sentences: list[str]
+    rows: list[Place]
+
+
+def suites() -> list[str]:
+    newest = _counted().values("suite__name").annotate(newest=Max("pk")).order_by("-newest")
+    return [row["suite__name"] for row in newest]
+
+
+def leaderboard(suite: str, settings: str = "") -> Board:
+    """`settings` is a key from `Board.alternatives`. The default is the one with the most runs."""
+    runs = (
+        _counted().filter(suite__name=storable(suite)).defer("request", "set_aside", "source_info", "notes")
+    )
+    by_label = defaultdict(list)
+    for run in runs.order_by("-created_at", "-pk")[:MAX_RUNS]:
+        by_label[conditions.describe(conditions.conditions(run))].append(run)
+    if not by_label:
+        raise BadInput(f"The suite {suite[:200]!r} has no run that has ended.")
+    alternatives = [
+        Settings(hashlib.sha256(label.encode()).hexdigest()[:8], label, len(alike))
+        for label, alike in sorted(by_label.items(), key=lambda item: -len(item[1]))
+    ]
+    chosen = next((option for option in alternatives if settings in ("", option.key)), None)
+    if chosen is None:
+        raise BadInput(f"No run of {suite} has those settings.")
+    alike = by_label[chosen.label]
+    standings = cache.remembered(
+        ("leaderboard", suite, chosen.key),
+        tuple(map(cache.state, alike)),
+        lambda _: _ranked(alike),
+        lambda _: 0,
+    )
+    return Board(suite, chosen, alternatives, *standings)
+
+
+def _counted() -> QuerySet[Run]:
+    # A run that stops when one model is ahead overstates that lead.
+    return Run.objects.filter(suite__isnull=False, until_decided=False).exclude(status__in=Run.ACTIVE)
+
+
+def _ranked(runs: Sequence[Run]) -> tuple[int, list[str], list[Place]]:
+    pool = pooled(runs)
+    if not pool.rows_of:
+        return 0, [], []
+    summaries = [Summary(model, figures_of(pool.columns, rows)) for model, rows in pool.rows_of.items()]
+    most_tasks = max(summary.figures.tasks for summary in summaries)
+    summaries.sort(key=lambda summary: -_merit(summary.figures, most_tasks))
+    order = [summary.model for summary in summaries]
+    tallies = {model: Tally.of(pool.columns, pool.rows_of[model]) for model in order}
+    findings = [(a, b, fixed_sample(Pairing.of(tallies[a], tallies[b]))) for a, b in combinations(order, 2)]
+    comparisons = judge(pool.columns, findings)
+
+    ranks = _ranks(order, comparisons)
+    cheapest = [summary.model for summary in frontier(summaries, full_cost)]
+    places = [
+        Place(
+            rank, ranks.count(rank) > 1, s.model, s.figures, s.model in cheapest, pool.history[s.model.name]
+        )
+        for rank, s in zip(ranks, summaries, strict=True)
+    ]
+    return int(pool.columns["task"].max()) + 1, headline(order, comparisons) + _best_value(places), places
+
+
+def _merit(result: Figures, most_tasks: int) -> float:
+    """A model that ran few of the tasks is placed by the low end of its interval, so luck cannot lead."""
+    if result.tasks < _FULL_COVERAGE * most_tasks and result.exact_match_interval:
+        return result.exact_match_interval[0]
+    return result.exact_match or 0
+
+
+def _ranks(order: Sequence[Model], comparisons: Sequence[Comparison]) -> list[int]:
+    """A model shares the rank above it unless the first model of that rank beats it."""
+    beaten = {(comparison.a, comparison.b) for comparison in comparisons if comparison.verdict == "a"}
+    ranks = [1]
+    for place, model in enumerate(order[1:], 2):
+        ranks.append(place if (order[ranks[-1] - 1], model) in beaten else ranks[-1])
+    return ranks
+
+
+def _best_value(places: Sequence[Place]) -> list[str]:
+    models = [place for place in places if not place.model.is_baseline]
+    best = [place for place in models if place.rank == models[0].rank and place.figures.cost_known]
+    costs = {place.model.label: cost for place in best if (cost := place.figures.cost_per_pass) is not None}
+    if len(costs) < 2:
+        return []
+    cheapest = min(costs, key=costs.__getitem__)
+    among = f"Of the best {len(costs)} models, which tie"
+    return [f"{among}, {cheapest} costs least: {figures.dollars(costs[cheapest])} per pass."]

@@ -1,0 +1,158 @@
+"""The rollouts that a filter picks. Every figure on a page is computed from one Selection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from runs.analysis import cache
+from runs.analysis.cache import Arrays
+from runs.analysis.columns import ERRORS, FINISHED, MODE_CODES, STATES, columns_of, joined
+from runs.analysis.filters import OUTCOMES, Filter
+from runs.analysis.labels import Labels, labels_of
+from runs.analysis.lineup import Model, lineup
+from runs.analysis.search import rollouts_saying
+from runs.models import Entry, Run
+from tasks_app.errors import BadInput
+
+_RANGES = ("score", "cost", "seconds")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the runs hold before any filter, for menus."""
+
+    models: list[str]
+    categories: list[str]
+    sites: list[str]
+    errors: list[str]
+    modes: list[str]
+
+
+class Selection:
+    """`rows` are positions in `columns`, which hold all the rollouts of the runs."""
+
+    def __init__(self, runs: Sequence[Run], filter: Filter) -> None:
+        self.runs = list(runs)
+        self.filter = filter
+        self.entries = {entry.pk: entry for entry in Entry.objects.filter(run__in=runs).order_by("run", "id")}
+        self._lineup = lineup(list(self.entries.values()))
+        self.models = [model for model in self._lineup if self._wants(model)]
+        self.columns = _columns(self.runs)
+        self.rows = np.flatnonzero(self._mask())
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return labels_of(self.runs)
+
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        """For every row of `columns`, its place in OUTCOMES. A pass that also had an error is a pass."""
+        columns = self.columns
+        codes = np.array([OUTCOMES.index(state) if state in OUTCOMES else 0 for state in STATES], np.int8)
+        ended = np.where(columns["error"], OUTCOMES.index("errored"), OUTCOMES.index("failed"))
+        ended[columns["passed"]] = OUTCOMES.index("passed")
+        return np.where(columns["state"] == FINISHED, ended, codes[columns["state"]])
+
+    @cached_property
+    def model_numbers(self) -> np.ndarray:
+        """For every row that is picked, the place of its model in `models`."""
+        ids = np.array([model.entry_id for model in self.models], np.int64)
+        order = np.argsort(ids)
+        return order[np.searchsorted(ids[order], self.columns["entry"][self.rows])]
+
+    @cached_property
+    def rows_of(self) -> dict[Model, np.ndarray]:
+        return {model: self.rows[self.model_numbers == place] for place, model in enumerate(self.models)}
+
+    @cached_property
+    def finished_of(self) -> dict[Model, np.ndarray]:
+        return {model: self.finished(rows) for model, rows in self.rows_of.items()}
+
+    def finished(self, rows: np.ndarray) -> np.ndarray:
+        return rows[self.columns["state"][rows] == FINISHED]
+
+    def run_of(self, model: Model) -> Run:
+        return next(run for run in self.runs if run.pk == model.run_id)
+
+    def rollout_ids(self) -> list[int]:
+        return np.sort(self.columns["id"][self.rows]).tolist()
+
+    def choices(self) -> Choices:
+        def present(column: str, words: Sequence[str]) -> list[str]:
+            return [words[code] for code in np.flatnonzero(np.bincount(self.columns[column])) if code]
+
+        categories, sites = (self.labels.tagging(by).given() for by in ("category", "site"))
+        models = list(dict.fromkeys(model.name for model in self._lineup))
+        return Choices(
+            models, categories, sites, present("error", ERRORS), present("failure_mode", MODE_CODES)
+        )
+
+    def _wants(self, model: Model) -> bool:
+        names, entries = self.filter.model, self.filter.entry
+        return (not names or model.name in names) and (not entries or model.entry_id in entries)
+
+    def _mask(self) -> np.ndarray:
+        wanted, columns = self.filter, self.columns
+        mask = np.isin(columns["entry"], [model.entry_id for model in self.models])
+        finished = columns["state"] == FINISHED
+        for dimension in ("task", "eval", "category", "site"):
+            if labels := getattr(wanted, dimension):
+                mask &= self._of_tasks(self.labels.tagging(dimension).tasks_with(labels))
+        if wanted.outcome:
+            has_outcome = np.isin(self.outcomes, [OUTCOMES.index(outcome) for outcome in wanted.outcome])
+            if "errored" in wanted.outcome:
+                has_outcome |= finished & (columns["error"] > 0)
+            mask &= has_outcome
+        if wanted.error:
+            mask &= finished & np.isin(columns["error"], [ERRORS.index(kind) for kind in wanted.error])
+        if wanted.mode:
+            mask &= finished & np.isin(
+                columns["failure_mode"], [MODE_CODES.index(mode) for mode in wanted.mode]
+            )
+        for name in _RANGES:
+            for end, within in (("min", np.greater_equal), ("max", np.less_equal)):
+                if (bound := getattr(wanted, f"{name}_{end}")) is not None:
+                    mask &= finished & within(self.known(name), bound)
+        if text := wanted.q.strip():
+            mask &= self._saying(text)
+        return mask
+
+    def known(self, name: str) -> np.ndarray:
+        """A column, with NaN for a cost of which no part is known."""
+        column = self.columns[name]
+        return (
+            np.where(self.columns["cost_known"] | (column > 0), column, np.nan) if name == "cost" else column
+        )
+
+    def _of_tasks(self, tasks: np.ndarray) -> np.ndarray:
+        chosen = np.zeros(len(self.labels.keys), bool)
+        chosen[tasks] = True
+        return chosen[self.columns["task"]]
+
+    def _saying(self, text: str) -> np.ndarray:
+        names, folded = self.labels.tagging("task"), text.casefold()
+        named = np.array([folded in name.casefold() for name in names.labels], bool)[names.codes]
+        found = np.concatenate([rollouts_saying(run, text) for run in self.runs])
+        return named[self.columns["task"]] | np.isin(self.columns["id"], found)
+
+
+def select(filter: Filter) -> Selection:
+    runs = list(Run.objects.filter(pk__in=filter.run).order_by("pk"))
+    if missing := sorted(set(filter.run) - {run.pk for run in runs}):
+        raise BadInput(f"There is no run {missing[0]}.")
+    if not runs:
+        raise BadInput("Choose at least one run.")
+    return Selection(runs, filter)
+
+
+def _columns(runs: Sequence[Run]) -> Arrays:
+    if len(runs) == 1:
+        return columns_of(runs[0])
+    key, stamp = ("joined", *map(cache.identity, runs)), tuple(map(cache.state, runs))
+    return cache.remembered(key, stamp, lambda _: joined([columns_of(run) for run in runs]), cache.weight)
