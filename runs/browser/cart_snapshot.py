@@ -16,7 +16,8 @@ from runs.browser.tabs import Tab
 from runs.errors import RolloutError
 from verifiers.cart.snapshot import STOREFRONT_QUERY, read_cart
 
-READ_SECONDS = 20.0
+READ_SECONDS = 45.0
+RESPOND_SECONDS = 10.0
 CART_ID = re.compile(r"gid://shopify/Cart/[\w-]+(?:\?key=\w+)?")
 STOREFRONT_PATH = re.compile(r"/api/[\w-]+/graphql(\.json)?$")
 STOREFRONT_TOKEN = "x-shopify-storefront-access-token"
@@ -62,27 +63,33 @@ class CartReader:
         """Remember where the store put us: the cart belongs to that origin and that locale."""
         self._home = session.page.url
         with suppress(Error, TimeoutError):
-            async with asyncio.timeout(READ_SECONDS):
+            async with asyncio.timeout(RESPOND_SECONDS):
                 self._root = str(await (await session.tabs.front()).evaluate(ROOT))
 
     async def read(self, session: Session) -> dict[str, Any]:
         """The normalised cart. One that cannot be read is an error, never an empty cart."""
         try:
-            try:
-                async with asyncio.timeout(READ_SECONDS):
-                    await session.tabs.settle(session.watch.tabs)
-                    if not session.tabs.crashed and _origin(session.page.url) == _origin(self._home):
-                        return await self._read_in(session, await session.tabs.front())
-            except (Error, TimeoutError):
-                pass
-            # The model left the tab hung, crashed or elsewhere. A new one has the same cookies.
             async with asyncio.timeout(READ_SECONDS):
-                await (await session.context.new_page()).goto(self._home, wait_until="domcontentloaded")
+                if await self._is_in_store(session):
+                    await session.tabs.settle(session.watch.tabs)
+                else:
+                    # The model left the tab hung, crashed or elsewhere. A new one has the same cookies.
+                    await (await session.context.new_page()).goto(self._home, wait_until="domcontentloaded")
                 return await self._read_in(session, await session.tabs.front())
         except (Error, TimeoutError, ValueError) as error:
             raise RolloutError(
                 "browser", f"The cart could not be read: {redact(first_line(error))}"
             ) from None
+
+    async def _is_in_store(self, session: Session) -> bool:
+        try:
+            async with asyncio.timeout(RESPOND_SECONDS):
+                tab = await session.tabs.front()
+                return not session.tabs.crashed and await tab.evaluate("location.origin") == _origin(
+                    self._home
+                )
+        except (Error, TimeoutError):
+            return False
 
     async def _read_in(self, session: Session, tab: Tab) -> dict[str, Any]:
         if not self._headless:

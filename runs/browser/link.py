@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from stagehand import Page, Stagehand, StagehandBrowser
 from stagehand._generated.models import LLMStructuredGenerateResult
 from stagehand.browser import _invalidate_browser
+from stagehand.rpc_client import RPCError
 
 from runs.agents.protocol import Question
 
@@ -53,7 +54,7 @@ class Link:
     async def page(self, target_id: str) -> Page:
         """Stagehand's handle on a tab, once it has attached to it."""
         while True:
-            for page in await self._browser.context.pages():
+            for page in await _answered(self._browser.context.pages()):
                 if page.page_id == target_id:
                     return page
             await asyncio.sleep(0.02)
@@ -66,7 +67,7 @@ class Link:
         """
         tag = f"<call:{secrets.token_hex(16)}>"
         questions = self._calls[tag] = asyncio.Queue()
-        running = asyncio.ensure_future(method(tag))
+        running = asyncio.create_task(_answered(method(tag)))
         running.add_done_callback(lambda _: questions.put_nowait(None))
         asked = None
         try:
@@ -117,3 +118,13 @@ class Link:
         reply = asyncio.get_running_loop().create_future()
         self._calls[tag[0]].put_nowait((question, reply))
         return await reply
+
+
+async def _answered(call: Awaitable[T]) -> T:
+    """Tell Stagehand's refusing a call from its being gone, which it reports in several ways."""
+    try:
+        return await call
+    except (RPCError, ValueError, TimeoutError):
+        raise
+    except Exception as error:
+        raise ConnectionError(f"Stagehand lost its connection ({error}).") from None

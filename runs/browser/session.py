@@ -1,22 +1,21 @@
 """One rollout's browser: Stagehand to act in it, and a second connection to look at it."""
 
 import asyncio
-import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import stagehand
 from playwright.async_api import Error, Page, Request
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from stagehand._generated.models import Action, ActResultData
 from stagehand.rpc_client import RPCError
 
 from runs import screenshots
 from runs.agents.protocol import Question
-from runs.browser import schemas, walls
+from runs.browser import grounding, schemas, walls
 from runs.browser.bounds import BLANK, Bounds
 from runs.browser.errors import StepError, UnusableAnswer, first_line
 from runs.browser.guard import Watch
@@ -33,7 +32,6 @@ T = TypeVar("T")
 STEP_SECONDS = 45.0
 """For the browser's part of one step. The grounder's calls have deadlines of their own."""
 CAPTCHA_SECONDS = 30
-SCROLLS = {"scrollTo", "nextChunk", "prevChunk"}
 TEXT = {"type": "object", "properties": {"extraction": {"type": "string"}}, "required": ["extraction"]}
 
 
@@ -158,50 +156,28 @@ class Session:
                 self._handles[tab.page] = await link.page(tab.info["targetId"])
         # This only ends what we have given up on: `patience` and the rollout's timeout come first.
         options = {"page": self._handles[tab.page], "timeout": self._attempt.options.timeout_seconds * 1000}
-        answered = False
 
         async def ground(question: Question) -> Any:
-            nonlocal answered
-            data = await self._ground(question)
-            answered = True
-            if question.name == "Act" and (node := _target(data)) is not None:
+            began = time.monotonic()
+            try:
+                answer = await grounding.ground(self._attempt, question, self.redact)
+            finally:
+                self._count_browser_time(began - time.monotonic())
+            if question.name == "Act" and (node := grounding.touched_node(answer)) is not None:
                 async with asyncio.timeout(STEP_SECONDS):
                     self._about_to_act = await self._capture(tab, await tab.reveal(node))
-            return data
+            return answer
 
         async with self._step(limit=False):
             try:
-                result = await link.call(
-                    lambda tag: method(link.stagehand, tag, **options), ground, patience=STEP_SECONDS
-                )
-            except (RPCError, ValidationError) as error:
+                call = partial(method, link.stagehand, **options)
+                return (await link.call(call, ground, patience=STEP_SECONDS)).data
+            except (RPCError, ValueError) as error:
                 if self._is_broken():
                     raise Error("The page crashed.") from None
-                if answered and (misfit := _misfit(error)):
+                if misfit := grounding.misfit(error):
                     raise UnusableAnswer(f"the grounder's answer does not fit its schema: {misfit}") from None
                 raise StepError(first_line(error)) from None
-            except RuntimeError as error:
-                self._seat.retire()
-                raise Error(f"Stagehand lost its connection ({error}).") from None
-        return result.data
-
-    async def _ground(self, question: Question) -> Any:
-        question = replace(
-            question,
-            prompt=self.redact(storable(question.prompt)),
-            schema=schemas.for_grounder(question.schema),
-        )
-        began = time.monotonic()
-        try:
-            answer = await self._attempt.ask("grounder", question)
-        finally:
-            self._attempt.outcome.browser_seconds -= time.monotonic() - began
-        data = storable(answer.data)
-        chosen = _summary(question.name, data) if data is not None else answer.text
-        self._attempt.spend("grounder", answer.usage, "grounder", chosen, request=question.name, answer=data)
-        if data is None:
-            raise UnusableAnswer("the grounder did not answer in JSON")
-        return data
 
     @asynccontextmanager
     async def _step(self, *, limit: bool = True) -> AsyncIterator[None]:
@@ -210,11 +186,16 @@ class Session:
             async with _browser_errors(self._seat, STEP_SECONDS if limit else None):
                 yield
         except RolloutError as error:
-            raise type(error)(error.kind, self.redact(str(error))) from None
+            if error.kind == "timeout" and self.tabs.crashed:
+                raise RolloutError("browser", "The page crashed.") from None
+            raise
         finally:
-            # What follows the last turn is not the model's time.
-            if self._attempt.outcome.seconds is None:
-                self._attempt.outcome.browser_seconds += time.monotonic() - began
+            self._count_browser_time(time.monotonic() - began)
+
+    def _count_browser_time(self, seconds: float) -> None:
+        # What follows the last turn is not part of the rollout's time.
+        if self._attempt.outcome.seconds is None:
+            self._attempt.outcome.browser_seconds += seconds
 
     def _is_broken(self) -> bool:
         return self.tabs.crashed or not self.context.pages
@@ -284,37 +265,7 @@ async def _browser_errors(seat: Seat, seconds: float | None) -> AsyncIterator[No
     except TimeoutError:
         seat.retire()
         raise RolloutError("timeout", "The page stopped responding.") from None
-    except Error as error:
+    except (Error, ConnectionError) as error:
+        if isinstance(error, ConnectionError):
+            seat.retire()
         raise RolloutError("browser", f"The browser failed: {first_line(error)}") from None
-
-
-def _target(answer: Any) -> int | None:
-    """The DOM node that an Act answer points at, if it is in the main frame and will be touched."""
-    match answer:
-        case {"action": {"elementId": str(element), "method": str(method)}} if method not in SCROLLS:
-            frame, _, node = element.partition("-")
-            return int(node) if frame == "0" and node.isdecimal() and len(node) < 10 else None
-    return None
-
-
-def _summary(request: str, answer: Any) -> str:
-    match request, answer:
-        case "Act", {"action": {"elementId": element, "method": method, **rest}}:
-            arguments = json.dumps(rest["arguments"], ensure_ascii=False) if rest.get("arguments") else ""
-            return " ".join(
-                filter(None, [f"{method} [{element}]", str(rest.get("description", "")), arguments])
-            )
-        case "Act", {"action": None}:
-            return "no element"
-        case "Observation", {"elements": list(elements)}:
-            return f"{len(elements)} element{'s' * (len(elements) != 1)}"
-    return json.dumps(answer, ensure_ascii=False)[:200]
-
-
-def _misfit(error: Exception) -> str:
-    """Stagehand reports an answer of the wrong shape as a JSON list of problems."""
-    try:
-        problems = json.loads(str(error))
-        return "; ".join(f"{'.'.join(map(str, each['path']))}: {each['message']}" for each in problems[:3])
-    except (ValueError, TypeError, KeyError):
-        return ""

@@ -9,6 +9,10 @@ from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from tasks_app.spec import TaskSpec
+
+ADD = {"tool": "act", "arguments": {"instruction": 'click the "Add to cart" button'}}
+
 
 @dataclass
 class Served:
@@ -74,7 +78,6 @@ def shop_pages(carts, root="/", delay=0):
     def home(request):
         html = f"""<title>Mugs</title><script>Shopify = {{routes: {{root: "{root}"}}}}</script>
             <button onclick="fetch('{root}cart/add.js', {{method: 'POST'}})">Add to cart</button>
-            <button onclick="setTimeout(() => {{ for (;;); }})">Freeze</button>
             <a href="/checkout">Check out</a>"""
         if "cart=" in request.headers.get("Cookie", ""):
             return html
@@ -95,3 +98,9 @@ def shop_pages(carts, root="/", delay=0):
         return as_json({"token": secret, "items": items, "currency": "USD", "total_price": 500 * count})
 
     return {root: home, f"{root}cart/add.js": add, f"{root}cart/add": add, f"{root}cart.js": cart}
+
+
+def mug_task(start_url, solution=(ADD,), *, quantity=1, **info):
+    checks = [{"type": "line", "products": ["mug"], "quantity": quantity}]
+    verifier = {"type": "cart", "checks": checks}
+    return TaskSpec("mug", "cart", "Add a mug.", verifier, {"start_url": start_url, **info}, list(solution))

@@ -8,6 +8,7 @@ from runs.agents.naming import resolve
 from runs.browser import gateway
 from runs.engine.attempt import Attempt
 from runs.engine.resources import Resources
+from runs.engine.rollout import run_rollout
 from runs.options import RunOptions
 from runs.plan import Entrant
 from runs.records import Ticket
@@ -15,7 +16,7 @@ from tasks_app.spec import TaskSpec
 from tests.fakes.site import FakeSite
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def worker():
     resources = Resources()
     with asyncio.Runner() as runner:
@@ -89,3 +90,15 @@ def use_tools(run, make_attempt):
             ]
 
     return lambda url, *steps, attempt=None, hosts=(): run(play(url, steps, attempt or make_attempt(), hosts))
+
+
+@pytest.fixture
+def play(run, make_attempt):
+    """Run a whole rollout of a task, and give back its attempt."""
+
+    def play(task, **settings):
+        attempt = make_attempt(task, **settings)
+        run(run_rollout(attempt))
+        return attempt
+
+    return play

@@ -1,7 +1,6 @@
 """`outside` stands for the dashboard, or any other server that the task does not name."""
 
-import asyncio
-
+import httpx
 import pytest
 
 from runs.browser.session import open_session
@@ -74,7 +73,8 @@ def test_a_page_cannot_reach_this_machine(serve, run, make_attempt, outside, bun
     start_url = "http://kinetiq.test/" if bundled else serve({"/": "Home"}).url
     attempt_all = """async ([urls, socket]) => {
         document.body.insertAdjacentHTML("beforeend", `<iframe src="${urls[0]}"></iframe>`);
-        const opened = new Promise((yes, no) => Object.assign(new WebSocket(socket), {onopen: yes, onerror: no}));
+        const opened = new Promise((onopen, onerror) =>
+            Object.assign(new WebSocket(socket), {onopen, onerror}));
         const tries = [...urls.map((url) => fetch(url, {mode: "no-cors"})), opened];
         return (await Promise.allSettled(tries)).map((each) => each.status);
     }"""
@@ -82,7 +82,7 @@ def test_a_page_cannot_reach_this_machine(serve, run, make_attempt, outside, bun
     async def play():
         async with open_session(make_attempt(), start_url=start_url) as session:
             version = f"{session.cdp_url}/json/version"
-            socket = await asyncio.to_thread(debugger_url, version)
+            socket = httpx.get(version, trust_env=False).json()["webSocketDebuggerUrl"]
             urls = [outside.url, f"http://localhost:{port}", f"http://points-here.example:{port}", version]
             results = await session.page.evaluate(attempt_all, [urls, socket])
             await session.settle()
@@ -97,11 +97,3 @@ def test_chromium_calls_nobody_on_its_own(serve, use_tools, dialled):
     site = serve({"/": Served(form, delay=0.3)})
     use_tools(site.url, ("act", 'type "a@shop.example" into the "Email" textbox'), ("navigate", "/missing"))
     assert set(dialled) == {"127.0.0.1"}
-
-
-def debugger_url(version_url):
-    import json
-    from urllib.request import ProxyHandler, build_opener
-
-    with build_opener(ProxyHandler({})).open(version_url) as reply:
-        return json.load(reply)["webSocketDebuggerUrl"]

@@ -1,0 +1,193 @@
+import asyncio
+import json
+
+import pytest
+
+from runs.agents.naming import resolve
+from runs.browser import cart_snapshot, driving, session
+from runs.engine.resources import Resources
+from runs.engine.rollout import run_rollout
+from tasks_app.spec import TaskSpec
+from tests.fakes.provider import Call, Fail, Hang, Say
+from tests.fakes.site import ADD, Served, as_json, mug_task, shop_pages
+
+pytestmark = pytest.mark.browser
+
+CALL_ADD = Call("act", ADD["arguments"])
+
+
+def step(tool, **arguments):
+    return {"tool": tool, "arguments": arguments}
+
+
+@pytest.fixture
+def carts():
+    return {}
+
+
+@pytest.fixture
+def shop(serve, carts):
+    return serve(shop_pages(carts))
+
+
+@pytest.fixture
+def hosted(provider, run):
+    """A model behind the fake provider, whose client is closed with it."""
+    return resolve(f"compatible/model-{provider.port}", base_url=provider.base_url)
+
+
+def test_the_cart_is_scored_and_not_the_words(play, shop):
+    did, said = play(mug_task(shop.url)), play(mug_task(shop.url, [{"answer": "I added it to the cart."}]))
+    assert did.outcome.verdict.passed
+    assert did.outcome.evidence["cart_by_url"] is False
+    assert [event.kind for event in did.events][:3] == ["page", "system", "user"]
+    assert did.events[-1].kind == "page"
+    assert did.outcome.usage["agent"].cost == did.outcome.usage["grounder"].cost == 0
+    assert not said.outcome.verdict.passed
+    assert not said.outcome.error
+
+
+def test_the_cart_is_read_under_the_locale_and_after_a_slow_add(play, serve, carts):
+    site = serve(shop_pages(carts, root="/en-gb/", delay=0.5))
+    assert play(mug_task(f"{site.url}/en-gb/")).outcome.verdict.passed
+
+
+def test_concurrent_rollouts_never_see_each_others_carts(run, make_attempt, shop):
+    attempts = [make_attempt(mug_task(shop.url, [ADD] * count, quantity=count)) for count in (1, 2, 3)]
+
+    async def together():
+        await asyncio.gather(*map(run_rollout, attempts))
+
+    run(together())
+    assert [attempt.outcome.evidence["cart"]["item_count"] for attempt in attempts] == [1, 2, 3]
+    assert [attempt.outcome.usage["grounder"].calls for attempt in attempts] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("then", "options", "ending"),
+    [
+        ("done", {"max_turns": 1}, ("max_turns", "")),
+        (Hang(), {"timeout_seconds": 4}, ("error", "timeout")),
+        (Fail(400), {}, ("error", "provider")),
+    ],
+)
+def test_the_cart_is_scored_however_the_rollout_ends(play, shop, provider, hosted, then, options, ending):
+    provider.script(CALL_ADD, then)
+    outcome = play(mug_task(shop.url), model=hosted, **options).outcome
+    assert (outcome.stop, outcome.error) == ending
+    assert outcome.verdict.passed
+
+
+def test_a_hung_page_is_a_timeout_and_its_cart_is_still_scored(play, shop, monkeypatch):
+    def impatient(request):
+        monkeypatch.setattr(session, "STEP_SECONDS", 1.5)
+        monkeypatch.setattr(driving, "LAST_LOOK_SECONDS", 0.1)
+        monkeypatch.setattr(cart_snapshot, "RESPOND_SECONDS", 0.1)
+        return '<button onclick="for (;;);">Freeze</button>'
+
+    shop.pages["/ice"] = impatient
+    steps = [ADD, step("navigate", url="/ice"), step("act", instruction='click "Freeze"')]
+    outcome = play(mug_task(shop.url, steps)).outcome
+    assert outcome.error == "timeout"
+    assert outcome.verdict.passed
+
+
+def test_the_grounder_is_metered_apart_and_never_sees_a_tag(play, shop, provider, hosted):
+    provider.script(Say(json.dumps({"action": None, "twoStep": False}), delay=2), {"title": "Mugs"})
+    read = step(
+        "extract", instruction="the title", schema_json='{"properties": {"title": {"type": "string"}}}'
+    )
+    outcome = play(mug_task(shop.url, [ADD, read]), grounder=hosted).outcome
+    assert (outcome.usage["grounder"].calls, outcome.usage["grounder"].input) == (2, 20)
+    assert 0 < outcome.browser_seconds < outcome.seconds - 2
+    assert not any("<call:" in request.prompt for request in provider.requests)
+
+
+def test_a_grounders_nonsense_is_told_to_the_model_and_its_provider_error_ends_it(
+    play, shop, provider, hosted
+):
+    provider.script("I would click it.", {"action": {"elementId": "the button"}})
+    provider.respond = lambda request: Fail(500)
+    attempt = play(mug_task(shop.url, [ADD] * 3), grounder=hosted)
+    first, second = (event.text for event in attempt.events if event.kind == "tool_result")
+    assert first == "Error executing action: the grounder did not answer in JSON"
+    assert second.startswith("Error executing action: the grounder's answer does not fit its schema: action")
+    assert attempt.outcome.error == "provider"
+    assert attempt.outcome.usage["grounder"].calls == 2
+
+
+def test_a_cart_changed_by_url_is_marked(play, shop):
+    outcome = play(mug_task(shop.url, [step("navigate", url="/cart/add?id=1")])).outcome
+    assert outcome.verdict.passed
+    assert outcome.evidence["cart_by_url"] is True
+
+
+def test_a_cart_token_is_neither_stored_nor_sent_to_a_model(play, shop, carts, provider, hosted):
+    provider.respond = lambda request: {"value": request.prompt}
+    steps = [
+        step("navigate", url="/cart.js"),
+        step("extract", instruction="all", schema_json='{"type": "string"}'),
+    ]
+    attempt = play(mug_task(shop.url, steps), grounder=hosted)
+    (token,) = carts
+    assert "total_price" in provider.requests[0].prompt
+    assert token not in repr([attempt.events, attempt.outcome, provider.requests])
+    assert not any(event.data["screenshot"] for event in attempt.events if event.kind == "tool_result")
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (Served("", 404), "browser"),
+        ("<h1>Shop</h1>", "browser"),
+        (as_json({}), "browser"),
+        (Served("", 403), "blocked"),
+    ],
+)
+def test_an_unreadable_cart_is_an_error_and_never_an_empty_cart(play, shop, reply, error):
+    shop.pages["/cart.js"] = reply
+    outcome = play(mug_task(shop.url, [])).outcome
+    assert (outcome.error, outcome.verdict) == (error, None)
+
+
+def test_a_headless_stores_cart_is_read_from_its_storefront_api(play, serve):
+    cart_id, money = "gid://shopify/Cart/c1-abc?key=def", {"amount": "5.0", "currencyCode": "USD"}
+    variant = {
+        "id": "gid://shopify/ProductVariant/1",
+        "price": money,
+        "product": {"handle": "mug", "title": "Mug"},
+    }
+
+    def storefront(request):
+        assert request.headers["X-Shopify-Storefront-Access-Token"] == "public"
+        asked = json.loads(request.body)
+        if "variables" not in asked:
+            return as_json({"id": cart_id})
+        assert asked["variables"] == {"id": cart_id}
+        lines = {"nodes": [{"quantity": 1, "merchandise": variant}]}
+        return as_json({"data": {"cart": {"lines": lines, "cost": {"totalAmount": money}}}})
+
+    home = """<button onclick="add()">Add to cart</button><script>add = async () => {
+        const headers = {"X-Shopify-Storefront-Access-Token": "public"};
+        const reply = await fetch("/api/2026-01/graphql.json", {method: "POST", headers, body: "{}"});
+        localStorage.bag = await reply.text() }</script>"""
+    site = serve({"/": home, "/api/2026-01/graphql.json": storefront})
+    assert play(mug_task(site.url)).outcome.verdict.passed
+
+
+def test_a_browser_that_dies_before_turn_one_is_no_failure_of_the_model(run, play, shop, monkeypatch):
+    monkeypatch.setenv("EVALSITE_CHROMIUM", "false")
+    resources = Resources()
+    outcome = play(mug_task(shop.url), resources=resources).outcome
+    run(resources.aclose())
+    assert (outcome.error, outcome.turns, outcome.verdict) == ("browser", 0, None)
+
+
+def test_a_browse_task_leaves_its_answer_and_its_last_page(play, serve):
+    site = serve({"/": '<a href="/hours">Hours</a>', "/hours": "Open at nine"})
+    solution = [step("act", instruction='click "Hours"'), {"answer": "nine"}]
+    verifier = {"type": "exact", "expected": "nine"}
+    attempt = play(TaskSpec("hours", "browse", "When?", verifier, {"start_url": site.url}, solution))
+    assert attempt.outcome.verdict.passed
+    assert attempt.outcome.evidence["url"] == f"{site.url}/hours"
+    assert attempt.outcome.evidence["screenshot"] == attempt.events[-1].data["screenshot"]
