@@ -2,13 +2,16 @@
 
 import hashlib
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+from evalsite.admin_theme import UNFOLD  # noqa: F401
 from evalsite.home import secret_key
 
 env = environ.Env()
@@ -80,9 +83,16 @@ if _database["ENGINE"].endswith("sqlite3"):
         "timeout": 60,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
     }
+else:
+    _database["OPTIONS"] = {"connect_timeout": 10, "tcp_user_timeout": 30_000} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+if REDIS_URL:
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": "evalsite"},
+    }
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
@@ -94,6 +104,11 @@ STORAGES: dict[str, Any] = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 MEDIA_ROOT = HOME
+if _bucket := env.str("EVALSITE_S3_BUCKET", ""):
+    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": _bucket}}
+
+if (REDIS_URL or _bucket or "postgres" in _database["ENGINE"]) and not find_spec("celery"):
+    raise ImproperlyConfigured("PostgreSQL, Redis and S3 need the `cluster` extra: pip install '.[cluster]'")
 
 # The address that people use, where it is not this machine's loopback.
 PUBLIC_URL = env.str("EVALSITE_URL", "").rstrip("/")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -77,6 +78,10 @@ def plan_run(
 
     for kind, its_tasks in by_kind.items():
         kind_named(kind).prepare(plan, its_tasks)
+    if any(entrant.model.provider == "command" for entrant in entrants):
+        from runs.agents.command.prepare import prepare_commands
+
+        prepare_commands(plan)
     _prepare_scoring(plan)
     _check_models(plan, check_keys=check_keys)
     if check_stock:
@@ -174,7 +179,16 @@ def launch(plan: Plan, *, user: User | None = None) -> Run:
                 for entry in entries
             )
             store.add_rollouts(run.pk, rows)
+        offer(run)
     return run
+
+
+def offer(run: Run) -> None:
+    """Without Redis there is no one to tell: workers look for themselves."""
+    if settings.REDIS_URL:
+        from runs.engine import cluster
+
+        transaction.on_commit(lambda: cluster.offer(run.pk))
 
 
 def _add_entry(run: Run, entrant: Entrant) -> Entry:

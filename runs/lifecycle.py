@@ -1,8 +1,5 @@
 """What can happen to a run once it is launched."""
 
-from contextlib import suppress
-
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -10,7 +7,7 @@ from django.utils import timezone
 from runs import screenshots, store
 from runs.agents import naming
 from runs.engine import leases
-from runs.launch import require_price
+from runs.launch import offer, require_price
 from runs.models import Event, Evidence, Review, RoleUsage, Rollout, Run, Score, Worker
 from tasks_app.errors import BadInput
 
@@ -111,6 +108,7 @@ def resume(
         if here:
             run.owner = leases.own_run()
         run.save()
+        offer(run)
 
 
 def _retry_errors(run: Run, revision: int) -> int:
@@ -131,7 +129,7 @@ def _retry_errors(run: Run, revision: int) -> int:
 
 def delete(run: Run) -> None:
     """Delete a run with its transcripts and screenshots. Its tasks stay."""
-    folder = screenshots.folder(run.pk)
+    run_id = run.pk
     with transaction.atomic():
         store.next_revision(run.pk)
         Event.objects.filter(run=run).delete()
@@ -140,7 +138,4 @@ def delete(run: Run) -> None:
         # Nothing points at them now. `delete()` would load every one to find that out.
         run.rollouts.all()._raw_delete("default")  # type: ignore[attr-defined]
         run.delete()
-    with suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-        default_storage.delete(folder)
+    screenshots.delete(run_id)

@@ -13,6 +13,18 @@ def folder(run_id: int) -> str:
     return f"screenshots/{run_id}"
 
 
+def paths(run_id: int) -> list[str]:
+    try:
+        return [f"{folder(run_id)}/{name}" for name in default_storage.listdir(folder(run_id))[1]]
+    except FileNotFoundError:
+        return []
+
+
+def delete(run_id: int) -> None:
+    for path in [*paths(run_id), folder(run_id)]:
+        default_storage.delete(path)
+
+
 def store(run_id: int, jpeg: bytes) -> str:
     """Return the name that events and evidence keep. The file is `folder(run_id)/name`."""
     name = f"{hashlib.sha256(jpeg).hexdigest()[:32]}.jpg"

@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from django.conf import settings
@@ -71,8 +73,22 @@ class Subcommand(BaseCommand):
 
 
 def migrate() -> None:
-    # Two commands may start together on a new home.
-    with FileLock(settings.HOME / "setup.lock"):
+    with _alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Commands may start together on a new database, and on PostgreSQL from several machines."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.HOME / "setup.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('evalsite migrate'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('evalsite migrate'))")

@@ -1,5 +1,6 @@
 """One attempt at one rollout: what a kind of task is handed, and where it leaves what happened."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,9 @@ from runs.plan import Entrant
 from runs.records import EventKind, EventRecord, Outcome, Ticket
 from runs.usage import Role, Usage
 from tasks_app.spec import TaskSpec
+
+GRACE_SECONDS = 300
+"""Beyond the run's timeout, for reading what the model left."""
 
 
 @dataclass
@@ -30,6 +34,8 @@ class Attempt:
     began: float = field(default_factory=time.monotonic)
     waited: float = 0.0
     """Seconds that do not count as the rollout's time: setting up, and waiting on rate limits."""
+    backstop: asyncio.Timeout | None = None
+    deadline: asyncio.Timeout | None = None
 
     @property
     def model(self) -> Model:
@@ -42,6 +48,10 @@ class Attempt:
     def start_clock(self) -> None:
         """The first turn begins now."""
         self.waited = time.monotonic() - self.began
+        if self.backstop and not self.backstop.expired():
+            self.backstop.reschedule(
+                asyncio.get_running_loop().time() + self.options.timeout_seconds + GRACE_SECONDS
+            )
 
     def stop_clock(self) -> None:
         if self.outcome.seconds is None:
@@ -59,14 +69,21 @@ class Attempt:
         self.emit(kind, text, usage=usage.as_dict(), **data)
 
     def on_wait(self, seconds: float, reason: str) -> None:
-        self.waited += seconds
+        self._excuse(seconds)
         self.emit("note", f"Waiting {seconds:.1f} s: {reason}", wait=seconds)
 
     async def before_call(self) -> None:
         if self.clearance:
             began = time.monotonic()
             await self.clearance()
-            self.waited += time.monotonic() - began
+            self._excuse(time.monotonic() - began)
+
+    def _excuse(self, seconds: float) -> None:
+        """Waiting counts neither as the rollout's time nor against its timeout."""
+        self.waited += seconds
+        for limit in (self.backstop, self.deadline):
+            if seconds > 0.01 and limit and not limit.expired():
+                limit.reschedule((limit.when() or 0) + seconds)
 
     async def ask(self, role: Role, question: Question) -> Answer:
         """Put a question to this rollout's grounder or judge. The caller records it with `spend`."""

@@ -35,11 +35,12 @@ async def on_the_clock(attempt: Attempt) -> AsyncIterator[None]:
     limit = attempt.options.timeout_seconds
     attempt.start_clock()
     try:
-        async with asyncio.timeout(limit):
+        async with asyncio.timeout(limit) as attempt.deadline:
             yield
     except TimeoutError:
         raise RolloutError("timeout", f"The rollout took longer than {limit:g} s.") from None
     finally:
+        attempt.deadline = None
         attempt.stop_clock()
 
 

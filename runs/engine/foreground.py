@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
+from django.db import OperationalError, connection
 
 from runs import lifecycle
 from runs.analysis import figures
@@ -20,22 +21,17 @@ from runs.models import Run
 def work_until_signal(worker: Worker) -> None:
     """Ctrl-C and SIGTERM stop the worker cleanly. A second Ctrl-C ends the process."""
 
-    async def work() -> None:
-        loop = asyncio.get_running_loop()
+    def on_signal(number: int, frame: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        worker.from_thread(worker.stop)
 
-        def on_signal(number: int, frame: object) -> None:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            loop.call_soon_threadsafe(worker.stop)
-
-        in_main = threading.current_thread() is threading.main_thread()
-        before = {n: signal.signal(n, on_signal) for n in (signal.SIGINT, signal.SIGTERM) if in_main}
-        try:
-            await worker.work()
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-    asyncio.run(work())
+    in_main = threading.current_thread() is threading.main_thread()
+    before = {n: signal.signal(n, on_signal) for n in (signal.SIGINT, signal.SIGTERM) if in_main}
+    try:
+        asyncio.run(worker.work())
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def work_on(run: Run, *, progress: bool = False) -> None:
@@ -61,7 +57,10 @@ def _wait_for(run: Run, show: Callable[[Run], None]) -> None:
     try:
         while run.is_active:
             time.sleep(0.2)
-            run.refresh_from_db()
+            try:
+                run.refresh_from_db()
+            except OperationalError:  # The workers outlast a restart of the database, and so does this.
+                connection.close()
             show(run)
     except KeyboardInterrupt:
         lifecycle.stop(run, "It was interrupted.")

@@ -4,12 +4,14 @@ import logging
 import os
 import secrets
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -71,6 +73,18 @@ def _has_exited(worker: Worker) -> bool:
         return False
 
 
+@contextmanager
+def short_transaction() -> Iterator[None]:
+    """PostgreSQL ends it if this process freezes inside, since every other worker waits for its locks."""
+    with transaction.atomic():
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"SET LOCAL idle_in_transaction_session_timeout = {settings.LEASE_SECONDS * 250:.0f}"
+                )
+        yield
+
+
 def reap(*, trust_clock: bool) -> None:
     """Free what dead workers hold.
 
@@ -85,7 +99,7 @@ def reap(*, trust_clock: bool) -> None:
 
 def retire(name: str, *, crashed: bool) -> None:
     held = Rollout.objects.filter(worker=name)
-    with transaction.atomic():
+    with short_transaction():
         # Runs, then the worker: the order in which every writer takes its locks.
         runs = Run.objects.filter(Q(pk__in=held.values("run")) | Q(owner=name) | Q(status__in=Run.ACTIVE))
         list(runs.select_for_update().order_by("pk").values_list("pk"))

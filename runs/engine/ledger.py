@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -73,7 +72,7 @@ class Ledger:
         slots = self.slots - len(busy) if claim else 0
         orders = None if batch.run_ids else self._look(busy, slots)
         if orders is None:
-            with transaction.atomic():
+            with leases.short_transaction():
                 orders = self._write(batch, busy, slots)
         self._in_doubt = False
         return orders

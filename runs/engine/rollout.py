@@ -12,15 +12,15 @@ from verifiers.verdict import ScorerError
 
 log = logging.getLogger(__name__)
 
-GRACE_SECONDS = 600
-"""Beyond the run's timeout: for getting a browser, and for reading what the model left."""
+SET_UP_SECONDS = 6 * 3600
+"""Before its first turn a rollout may queue, as for a remote browser. Each step has a limit of its own."""
 
 
 async def run_rollout(attempt: Attempt) -> None:
     """Fill in `attempt.outcome`. Only FatalError and cancellation get out."""
     outcome = attempt.outcome
     try:
-        async with asyncio.timeout(attempt.options.timeout_seconds + GRACE_SECONDS):
+        async with asyncio.timeout(SET_UP_SECONDS) as attempt.backstop:
             await kind_named(attempt.task.kind).play(attempt)
     except FatalError:
         raise
@@ -31,6 +31,7 @@ async def run_rollout(attempt: Attempt) -> None:
     except (Exception, SystemExit) as error:
         log.exception("Rollout %s failed", attempt.ticket.rollout_id)
         _fail(attempt, "agent", f"{type(error).__name__}: {error}")
+    attempt.backstop = None
     if outcome.error:
         outcome.stop = "error"
     if outcome.turns or not outcome.error:

@@ -19,11 +19,11 @@ async def score(attempt: Attempt) -> Verdict:
     task, evidence = attempt.task, attempt.outcome.evidence
     if task.info.get("verifier_path") and (function := await asyncio.to_thread(own_verifier, task)):
         async with asyncio.timeout(OWN_VERIFIER_SECONDS):
-            return _own_verdict(await asyncio.to_thread(function, evidence["cart"]), evidence["cart"])
+            return _own_verdict(await asyncio.to_thread(function, evidence["cart"]), evidence)
 
     verifier = registry.load(task.verifier)
     if "scoring" in type(verifier).model_fields:
-        verifier = verifier.model_copy(update={"scoring": attempt.options.scoring})
+        verifier = verifier.model_copy(update={"scoring": attempt.options.scoring, "prompt": task.prompt})
     if task.verifier["type"] == "judge":
         await _judge(attempt, verifier)
     # Either can take seconds, which the other rollouts should not wait for.
@@ -42,7 +42,7 @@ def own_verifier(task: TaskSpec) -> Callable[[Any], Any] | None:
     return verifier_function(path)
 
 
-def _own_verdict(returned: Any, cart: Mapping[str, Any]) -> Verdict:
+def _own_verdict(returned: Any, evidence: Mapping[str, Any]) -> Verdict:
     match returned:
         case (bool() | 0 | 1 as result, Mapping() | list() as checks, debug):
             pass
@@ -54,7 +54,8 @@ def _own_verdict(returned: Any, cart: Mapping[str, Any]) -> Verdict:
         checks = [Check(str(label), bool(passed)) for label, passed in checks.items()]
     checks = [check if isinstance(check, Check) else Check(**check) for check in checks]
     debug = debug if isinstance(debug, Mapping) else {"debug": debug}
-    return Verdict(float(result), bool(result), checks, debug, {"cart_total_qty": cart["item_count"]})
+    metrics = registry.load({"type": "cart"}).verify(evidence).metrics
+    return Verdict(float(result), bool(result), checks, debug, metrics)
 
 
 async def _judge(attempt: Attempt, judge: Any) -> None:

@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 BATCH_SECONDS = 0.025
-POLL_SECONDS = 0.25
 IDLE_SECONDS = 60
 """After this long with no work, the browser and the connections are given back."""
 OUTAGE_SECONDS = 600
@@ -63,11 +62,13 @@ class Worker:
         only_run: int | None = None,
         name: str = "",
         on_orders: Callable[[Orders], None] | None = None,
+        poll_seconds: float = 0.25,
     ) -> None:
         self.ledger = Ledger(name=name or leases.own_name(), slots=slots, only_run=only_run)
         self.resources = Resources()
         self.stopping = False
-        self._on_orders = on_orders
+        self._on_orders, self._poll_seconds = on_orders, poll_seconds
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._batch = Batch()
         self._written = asyncio.Event()
@@ -86,7 +87,15 @@ class Worker:
     def wake(self) -> None:
         self._wake.set()
 
+    def from_thread(self, method: Callable[[], None]) -> None:
+        """Call `stop` or `wake` from another thread, or from a signal's handler."""
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(method)
+        else:
+            method()
+
     async def work(self) -> None:
+        self._loop = asyncio.get_running_loop()
         try:
             with watchdog(settings.LEASE_SECONDS / 2, lambda: asyncio.current_task() in self._busy.values()):
                 await self._serve()
@@ -104,7 +113,7 @@ class Worker:
             elif time.monotonic() - last_busy > IDLE_SECONDS:
                 await self.resources.aclose()
             with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
+                async with asyncio.timeout(self._poll_seconds):
                     await self._wake.wait()
 
     async def _shut_down(self) -> None:

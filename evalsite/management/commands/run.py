@@ -17,7 +17,6 @@ from tasks_app.errors import BadInput, describe
 
 if TYPE_CHECKING:
     from runs.analysis.gates import Gates
-
     from tasks_app.evals.config import Config
 
 

@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import pytest
+
+from runs.launch import launch, plan_run
+from runs.options import RunRequest
+from tasks_app import library
+from tasks_app.errors import BadInput
+from tests.factories import sums
+
+
+@pytest.fixture
+def plan(db):
+    tasks = [replace(task, categories=("odd" if n % 2 else "even",)) for n, task in enumerate(sums(20))]
+    library.save_tasks("sums", tasks)
+    return lambda **request: plan_run(RunRequest(**{"target": "sums", "models": ["baseline/noop"]} | request))
+
+
+def names(plan):
+    return [task.name for task in plan.tasks]
+
+
+def test_rollouts_are_queued_task_by_task_across_models(plan):
+    run = launch(plan(models=["baseline/noop", "baseline/reference"], tasks=2, trials=2))
+    order = list(run.rollouts.order_by("pk").values_list("version", "trial", "entry"))
+
+    assert order == sorted(order)
+    assert len(set(order)) == run.total == 8
+
+
+def test_sampling_follows_the_seed(plan):
+    assert names(plan(tasks=5)) == names(plan(tasks=5)) != names(plan(tasks=5, seed=1))
+    assert len(plan(tasks=500).tasks) == 20
+
+
+def test_a_target_may_be_a_task_a_category_or_a_list(plan):
+    assert names(plan(target="sum-3")) == names(plan(target="sums:sum-3")) == ["sum-3"]
+    assert len(plan(target="", category="odd").tasks) == 10
+    assert names(plan(options={"task_ids": ["sum-7", "sum-2"]})) == ["sum-2", "sum-7"]
+
+
+def test_the_default_is_five_trials_and_one_for_app_eval(plan):
+    assert (plan().trials, plan(target="app-eval").trials) == (5, 1)
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        ({"target": "sum"}, "Did you mean sums"),
+        ({"category": "prime"}, "category 'prime'"),
+        ({"models": ["baseline/noop"] * 2}, "named 2 times"),
+        ({"models": ["anthropic/claude-haiku-4-5"]}, "ANTHROPIC_API_KEY"),
+        ({"until_decided": True}, "exactly two"),
+        ({"options": {"task_ids": ["sum-99"]}}, "no task 'sum-99'"),
+        ({"options": {"site": "gymshark"}}, "tasks generate"),
+    ],
+)
+def test_bad_input_names_its_cause(plan, request_, cause):
+    with pytest.raises(BadInput, match=cause):
+        plan(**request_)
