@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from verifiers.cart.snapshot import Cart, CartLine
 
@@ -27,7 +28,7 @@ class Product:
     type: str
     variants: tuple[Variant, ...]
 
-    @property
+    @cached_property
     def options(self) -> dict[str, list[str]]:
         """Each option's values, in the store's order."""
         return {
@@ -35,7 +36,7 @@ class Product:
             for name in self.variants[0].options
         }
 
-    @property
+    @cached_property
     def in_stock(self) -> list[Variant]:
         return [variant for variant in self.variants if variant.available]
 
@@ -58,8 +59,11 @@ class Catalogue:
         self.currency = currency
         self.products = list(products)
         self.by_handle = {product.handle: product for product in self.products}
-        self.offers = [product.line(variant) for product in self.products for variant in product.in_stock]
-        """One of everything that can be bought now, as it would stand in a cart."""
+
+    @cached_property
+    def offers(self) -> list[list[CartLine]]:
+        """By product, one of everything that can be bought now, as it would stand in a cart."""
+        return [[p.line(variant) for variant in p.in_stock] for p in self.products if p.in_stock]
 
     def cart(self, lines: Iterable[CartLine]) -> Cart:
         lines = list(lines)
