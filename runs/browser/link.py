@@ -1,10 +1,10 @@
 """One Stagehand for a whole browser, shared by the rollouts in it."""
 
 import asyncio
-import base64
 import re
 import secrets
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from stagehand import Page, Stagehand, StagehandBrowser
@@ -88,36 +88,30 @@ class Link:
                 asked[1].set_exception(LookupError("The call was given up."))
 
     async def _generate(self, request: Any) -> LLMStructuredGenerateResult:
-        wanted = request.response_format
-        data = (
-            METADATA if wanted.name == "Metadata" else await self._hand_over(request.model_dump(mode="json"))
-        )
-        return LLMStructuredGenerateResult.model_validate(
-            {
-                "role": "assistant",
-                "content": {"type": "text", "text": ""},
-                "output_format": "json_schema",
-                "structured_content": data,
-            }
-        )
-
-    async def _hand_over(self, request: dict[str, Any]) -> Any:
-        content = request["messages"][0]["content"]
-        blocks = content if isinstance(content, list) else [content]
-        prompt = "\n".join(block["text"] for block in blocks if block["type"] == "text")
-        tag = TAG.search(prompt)
+        if request.response_format.name == "Metadata":
+            return as_result(METADATA)
+        question = as_question(request)
+        tag = TAG.search(question.prompt)
         if tag is None or tag[0] not in self._calls:
             raise LookupError("No rollout is waiting for this call.")
-        question = Question(
-            name=request["response_format"]["name"],
-            system=request["system_prompt"] or "",
-            prompt=prompt.replace(tag[0], ""),
-            schema=request["response_format"]["schema_"],
-            images=[base64.b64decode(block["data"]) for block in blocks if block["type"] == "image"],
-        )
         reply = asyncio.get_running_loop().create_future()
-        self._calls[tag[0]].put_nowait((question, reply))
-        return await reply
+        self._calls[tag[0]].put_nowait((replace(question, prompt=question.prompt.replace(tag[0], "")), reply))
+        return as_result(await reply)
+
+
+def as_question(request: Any) -> Question:
+    asked = request.model_dump(mode="json", by_alias=True)
+    return Question(
+        name=asked["response_format"]["name"],
+        system=asked["system_prompt"] or "",
+        prompt=asked["messages"][0]["content"]["text"],
+        schema=asked["response_format"]["schema"],
+    )
+
+
+def as_result(data: Any) -> LLMStructuredGenerateResult:
+    empty = {"role": "assistant", "content": {"type": "text", "text": ""}, "output_format": "json_schema"}
+    return LLMStructuredGenerateResult.model_validate({**empty, "structured_content": data})
 
 
 async def _answered(call: Awaitable[T]) -> T:

@@ -107,9 +107,8 @@ def act(request: Request) -> dict[str, Any]:
         return _answer(_scroll(instruction, nodes))
     if typing := next(filter(None, (form.fullmatch(instruction) for form in TYPING)), None):
         fields = [node for node in nodes if node.role in FIELDS]
-        field = Target.read(typing["target"], FIELDS).find(fields) or (
-            fields[0] if len(fields) == 1 else None
-        )
+        target = Target.read(typing["target"], FIELDS)
+        field = target.find(fields) or (fields[0] if len(fields) == 1 and target.name is None else None)
         return _answer(field and field.action("fill", _unquoted(typing["value"])))
     method = {"hover": "hover", "double": "doubleClick"}.get(next(iter(words(instruction)), ""), "click")
     node = Target.read(instruction).find(nodes)
@@ -139,19 +138,23 @@ def _choose(request: Request, value: str, phrase: str) -> dict[str, Any]:
     if request.second_step:
         node = option.find(request.nodes)
         return _answer(node and node.action("click"))
-    controls = [node for node in request.nodes if node.role in DROPDOWNS]
-    dropdown = Target.read(phrase, DROPDOWNS - {"button"}).find(controls)
-    if dropdown is None:
-        node = option.find([node for node in request.nodes if node.role in CHOICES])
-        dropdown = node and next((above for above in node.ancestors() if above.role == "select"), None)
-        if dropdown is None:
-            return _answer(node and node.action("click"))
-    listed = option.find(list(dropdown.walk())[1:])
-    if dropdown.role == "select":
-        return _answer(listed and dropdown.action("selectOptionFromDropdown", listed.name))
-    if listed and listed.role in CHOICES:
-        return _answer(listed.action("click"))
-    return _answer(dropdown.action("click"), two_step=True)
+    named = Target.read(phrase, DROPDOWNS - {"button"})
+    groups = [node for node in request.nodes if node.children and named.fit(node)]
+    for group in sorted(groups, key=named.fit, reverse=True):
+        if listed := option.find([node for node in group.walk() if node.role in CHOICES | {"button"}]):
+            return _pick(listed)
+    closed = named.find([node for node in request.nodes if node.role in DROPDOWNS])
+    if closed is None:
+        listed = option.find([node for node in request.nodes if node.role in CHOICES])
+        return _pick(listed) if listed else _answer(None)
+    return _answer(None) if closed.role == "select" else _answer(closed.action("click"), two_step=True)
+
+
+def _pick(option: Node) -> dict[str, Any]:
+    select = next((above for above in option.ancestors() if above.role == "select"), None)
+    return _answer(
+        select.action("selectOptionFromDropdown", option.name) if select else option.action("click")
+    )
 
 
 def _scroll(instruction: str, nodes: list[Node]) -> dict[str, Any]:
