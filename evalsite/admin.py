@@ -1,10 +1,9 @@
-"""Accounts, tokens and the record of edits, in the admin."""
+"""Accounts and tokens, in the admin."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.admin.models import LogEntry
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
@@ -63,33 +62,17 @@ class AccountAdmin(UserAdmin, ModelAdmin):
         return False
 
 
-class ListOnly(ModelAdmin):
+@admin.register(ApiToken)
+class TokenAdmin(ModelAdmin):
+    """Deleting a token revokes it."""
+
+    list_display = ["__str__", "user", "created_at", "used_on"]
     list_display_links = None
+    list_select_related = ["user"]
+    exclude = ["digest"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-
-@admin.register(ApiToken)
-class TokenAdmin(ListOnly):
-    """Deleting a token revokes it."""
-
-    list_display = ["__str__", "user", "created_at", "used_on"]
-    list_select_related = ["user"]
-    exclude = ["digest"]
-
-
-@admin.register(LogEntry)
-class RecordAdmin(ListOnly):
-    list_display = ["action_time", "user", "content_type", "object_repr", "what"]
-    list_select_related = ["user", "content_type"]
-    search_fields = ["object_repr", "user__username"]
-
-    def what(self, entry: LogEntry) -> str:
-        return entry.get_change_message() or entry.get_action_flag_display()
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

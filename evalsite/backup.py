@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from django.apps import apps as current_apps
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -113,6 +114,7 @@ def restore(path: Path) -> int:
             finished_at=timezone.now(),
         )
         Run.objects.update(owner="", revision=models.F("revision") + 1)
+    shutil.rmtree(settings.HOME / "cache", ignore_errors=True)
     return Run.objects.count()
 
 

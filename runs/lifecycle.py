@@ -139,3 +139,6 @@ def delete(run: Run) -> None:
         run.rollouts.all()._raw_delete("default")  # type: ignore[attr-defined]
         run.delete()
     screenshots.delete(run_id)
+    from runs.analysis import cache
+
+    cache.forget(run_id)

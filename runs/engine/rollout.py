@@ -38,11 +38,11 @@ async def run_rollout(attempt: Attempt) -> None:
         attempt.stop_clock()
 
     if outcome.evidence or not outcome.error:
-        await _score(attempt)
+        await add_verdict(attempt)
     outcome.failure_mode = failure_mode(outcome, attempt.events)
 
 
-async def _score(attempt: Attempt) -> None:
+async def add_verdict(attempt: Attempt) -> None:
     try:
         attempt.outcome.verdict = await score(attempt)
     except FatalError:
