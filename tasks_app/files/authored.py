@@ -9,8 +9,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from tasks_app.errors import BadInput, describe
+from tasks_app.library import BUNDLED
 from tasks_app.models import RegisteredCode
 from tasks_app.spec import TaskSpec
+from verifiers.registry import VERIFIERS
 
 
 def _web_address(url: str) -> str:
@@ -77,6 +79,11 @@ def check_kind(kind: str, verifier: str) -> None:
         raise BadInput(f"a {kind} task cannot use the verifier {verifier[:40]!r}. Choose from {choices}.")
 
 
+def check_own_suite(name: str) -> None:
+    if name in BUNDLED:
+        raise BadInput(f"{name} is a bundled suite, which upgrades keep up to date. Name another suite.")
+
+
 def registered_verifiers() -> list[str]:
     code = RegisteredCode.objects.filter(use=RegisteredCode.Use.VERIFIER)
     return list(code.order_by("name").values_list("name", flat=True))
@@ -92,7 +99,8 @@ def check_authored(task: TaskSpec) -> None:
         info_model(task.kind).model_validate(task.info)
     except ValueError as error:
         raise BadInput(f"info: {describe(error)}") from None
-    if (path := task.info.get("verifier_path")) and path not in registered_verifiers():
+    path = task.info.get("verifier_path")
+    if path and path != VERIFIERS["cart"] and path not in registered_verifiers():
         raise BadInput(
             f"the verifier_path {str(path)[:100]!r} is not registered. Use `evalsite tasks register`."
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 from evalsite.management.base import Subcommand
 from tasks_app.files import SUFFIXES, read_task_file
+from tasks_app.files.authored import check_own_suite
 from tasks_app.library import save_tasks
 
 HELP = "Store the tasks of a file as a suite."
@@ -16,5 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(command: Subcommand, **options: Any) -> None:
     suite = options["suite"] or options["file"].stem
+    check_own_suite(suite)
     tasks = save_tasks(suite, read_task_file(options["file"]))
     command.stdout.write(f"Stored {len(tasks):,} task{'s' * (len(tasks) != 1)} in the suite {suite}.")

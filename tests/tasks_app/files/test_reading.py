@@ -270,7 +270,7 @@ EXCESSIVE = {
 def test_a_file_past_a_limit_is_refused_quickly(suffix, make):
     content = make()
     began = time.process_time()
-    with pytest.raises(BadInput, match="limit of|maximum nesting"):
+    with pytest.raises(BadInput, match=r"limit of|maximum nesting"):
         read(suffix, content)
     assert time.process_time() - began < 5
 
