@@ -33,15 +33,13 @@ def report(run: Run, filter: Filter | None = None, by: Sequence[str] = ()) -> di
         ],
         "comparisons": [comparison.as_dict() for comparison in verdicts(selection).comparisons],
     }
-    if run.source:
-        document |= {"source": run.source, "source_info": run.source_info}
     if by:
         dimensions = [*by, "model"]
         document["groups"] = [
             dict(zip(dimensions, group.labels, strict=True)) | figures_json(group.figures)
             for group in all_groups(selection, dimensions)
         ]
-    return rounded(document)
+    return rounded(document) | ({"source": run.source, "source_info": run.source_info} if run.source else {})
 
 
 def listing(run: Run) -> dict[str, Any]:

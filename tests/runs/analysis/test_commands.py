@@ -1,0 +1,60 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from runs.analysis.report import report
+
+pytestmark = pytest.mark.django_db
+
+
+def printed(*arguments):
+    call_command(*map(str, arguments), stdout=(out := StringIO()))
+    return out.getvalue()
+
+
+def test_report(make_run):
+    run = make_run({"a": "P" * 8 + "FE", "b": "F" * 10})
+    assert json.loads(printed("report", "latest", "--json")) == report(run)
+    text = printed("report", run.pk, "--by", "task")
+    assert all(part in text for part in ("a leads b by 80 points", "80% (8/10)", "sum-9", "1 provider"))
+    groups = json.loads(printed("report", run.pk, "--by", "category", "--json"))["groups"]
+    assert [(group["model"], group["passed"]) for group in groups] == [("a", 8), ("b", 0)]
+    assert "| a | 80% (8/10) |" in printed("report", run.pk, "--markdown")
+
+
+def test_runs_are_listed_newest_first(make_run):
+    assert (json.loads(printed("runs", "--json")), "no runs yet" in printed("runs")) == ([], True)
+    old, new = make_run(passed=1), make_run({"a": "PQ"})
+    listed = [(run["run"], run["status"]) for run in json.loads(printed("runs", "--json"))]
+    assert listed == [(new.pk, "running"), (old.pk, "finished")]
+    assert "And 1 older run." in printed("runs", "-n", 1)
+
+
+def test_compare(make_run):
+    before, after = make_run({"m": "P" * 12}), make_run({"m": "F" * 11})
+    document = json.loads(printed("compare", before.pk, f"{after.pk}:m", "--json"))
+    assert (document["verdict"], document["difference"], document["left_out_count"]) == ("a", -1, 1)
+    text = printed("compare", before.pk, "latest")
+    assert all(
+        part in text for part in (document["sentence"], "Regressed (10 of 11)", "−100 points", "sum-11")
+    )
+
+
+def test_names_reach_the_terminal_as_plain_text(make_run):
+    make_run({"[red]\x1b[2J[/]": "P"}, name="[/oops]\x1b]0;title\x07")
+    for text in (printed("report", "latest"), printed("runs"), printed("compare", "latest", "latest")):
+        assert "[red]" in text
+        assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("report", "999"), ("report", "first"), ("compare", "latest", "latest:a"), ("runs", "-n", "0")],
+)
+def test_bad_input_exits_with_2(make_run, arguments):
+    make_run({"a": "P", "b": "P"})
+    with pytest.raises(CommandError) as raised:
+        printed(*arguments)
+    assert raised.value.returncode == 2

@@ -1,0 +1,58 @@
+import shlex
+
+import pytest
+
+from evalsite.management.commands.run import Command
+from runs.agents.protocol import ModelSpec
+from runs.analysis.estimate import estimate
+from runs.options import RunOptions, RunRequest
+from runs.plan import Entrant, Plan
+from runs.usage import Usage
+from tests.factories import sums
+from tests.runs.analysis.writes import finish, scored
+
+pytestmark = pytest.mark.django_db
+
+
+def plan(*models, tasks=40, **request):
+    entrants = [Entrant(ModelSpec(name, name.partition("/")[0], name)) for name in models]
+    return Plan(
+        RunRequest(target="sums", models=list(models), **request), None, "sums", sums(tasks), entrants, 5, 2
+    )
+
+
+def test_cost_and_time_come_from_earlier_rollouts_without_the_errors(make_run):
+    make_run({"a": "PFEE", "b": "PP"})
+    guess = estimate(plan("a", "b"))
+    assert guess.sentence == "2 models × 40 tasks × 5 trials = 400 rollouts · about $0.40 · about 3 min"
+    assert (guess.cost_usd, guess.seconds) == (pytest.approx(0.4), 200)
+    assert "19 points" in guess.gap_sentence
+
+
+def test_with_no_history_nothing_is_guessed(make_run):
+    make_run({"a": "P"}, suite="another")
+    guess = estimate(plan("a"))
+    assert (guess.cost_usd, guess.seconds) == (None, None)
+    assert guess.sentence.endswith("200 rollouts · no history yet")
+
+
+def test_a_partly_known_cost_is_a_lower_bound(make_run):
+    finish(make_run({"a": "P", "free?": "Q"}), scored(usage={"agent": Usage(1, unpriced=1)}, seconds=1))
+    guess = estimate(plan("a", "free?", "new"))
+    assert guess.cost_usd is None
+    assert guess.sentence.endswith("more than $0.20 · no history yet for new · no known cost for free?")
+
+
+def test_baselines_are_free_and_few_tasks_show_nothing():
+    guess = estimate(plan("baseline/noop", tasks=5))
+    assert (guess.cost_usd, guess.detectable_gap) == (0, None)
+
+
+def test_the_equivalent_command_asks_for_the_same_run():
+    options = RunOptions(max_turns=9, site="it's.test")
+    request = {"name": "-x; $(date)", "tags": ["a b"], "budget_usd": 2.5, "until_decided": True}
+    words = shlex.split(estimate(plan("a", "b", options=options, **request)).command)
+    parsed = Command().create_parser("evalsite", "run").parse_args(words[2:])
+    assert (parsed.target, parsed.models, parsed.trials) == (["sums"], ["a", "b"], 5)
+    assert [parsed.name, parsed.tags, parsed.budget, parsed.until_decided] == list(request.values())
+    assert RunOptions.model_validate_json(parsed.arguments) == options
