@@ -30,7 +30,8 @@ def _lines(scored: Sequence[Scored], scoring: Scoring, verbose: bool) -> Iterato
             yield f"  {each.task.name:{width}}  {figure}  {word:5}  {error}".rstrip()
             for check in verdict.checks if verbose else ():
                 if check.value is not None:
-                    yield f"      {check.label:18}  {check.value:.2f} × {check.weight:.2f}  {one_line(check.detail, 200)}"
+                    share = f"{check.value:.2f} × {check.weight:.2f}"
+                    yield f"      {check.label:18}  {share}  {one_line(check.detail, 200)}"
         yield ""
     passed = sum(each.verdict.passed for each in scored)
     yield f"Overall: {report['overall_score']:.1f} ({scoring} scoring). {passed} of {len(scored)} passed."

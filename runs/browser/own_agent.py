@@ -17,19 +17,12 @@ async def drive(attempt: Attempt, session: Session) -> None:
     watching = asyncio.create_task(camera.watch())
     addresses = {"start_url": attempt.task.info["start_url"], "cdp_url": session.cdp_url}
     try:
-        await hand_over(attempt, after_action=camera.wanted.set, **addresses)
-    except RolloutError:
-        await _stop(watching)
-        await camera.glance()
-        raise
+        await hand_over(attempt, after_action=camera.wanted.set, redact=session.redact, **addresses)
     finally:
-        await _stop(watching)
-    await camera.glance()
-
-
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.wait([task])
+        watching.cancel()
+        await asyncio.wait([watching])
+        # That was our own looking. The agent's time in the browser is known only to the agent.
+        attempt.outcome.browser_seconds = 0.0
 
 
 class _Camera:
@@ -55,5 +48,3 @@ class _Camera:
             if page["screenshot"] and page != self.last:
                 self.last, self.taken = page, self.taken + 1
                 self.attempt.emit("page", **page)
-        # Our own looking is not the agent's time in the browser, which only the agent knows.
-        self.attempt.outcome.browser_seconds = 0.0

@@ -1,3 +1,3 @@
 """Research and coding answers, scored with no model."""
 
-CAVEAT = "App-eval scores are heuristic proxies: good for tracking regressions, blind to whether an answer is right."
+CAVEAT = "App-eval scores are heuristic proxies: they track regressions, and cannot tell right from wrong."

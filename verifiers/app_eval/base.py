@@ -59,7 +59,9 @@ class Heuristic(Verifier):
 
     default_weights: ClassVar[Mapping[str, float]]
 
-    prompt: str = Field(default="", description="The task's prompt. Text copied from it earns nothing.")
+    prompt: str = Field(
+        default="", description="Text copied from it earns nothing. A run uses the task's own."
+    )
     keywords: Phrases = Field(default=[], description="Whole words that a good answer uses.")
     criteria: list[Criterion] = Field(default=[], max_length=100, description="They weight the parts.")
     max_score: MaxScore = Field(default=10, description="Half of it passes.")

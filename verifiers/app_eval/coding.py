@@ -11,6 +11,8 @@ from verifiers.verdict import Evidence, Verdict
 
 FULL_SUBSTANCE = 45
 """Tokens of its own code: three full lines. With fewer, no part counts in full."""
+OWN_PER_COPIED = 0.5
+"""An answer that returns the prompt's code needs this much of its own too, or it is an echo with changes."""
 FULL_EXPLANATION = 45
 """Different words of its own. About 80 words have so many."""
 
@@ -46,8 +48,9 @@ class Coding(Heuristic):
         }
         used = prose.keywords | {keyword for *_, keyword in PhraseFinder(keywords).find(words(own))}
         missing = [each for each in keywords if each not in used and (words(each) or each not in own)]
+        substance = listing.size / max(FULL_SUBSTANCE, OWN_PER_COPIED * listing.copied)
         return {
-            name: part.scaled(listing.size / FULL_SUBSTANCE, "the answer has little code of its own")
+            name: part.scaled(substance, "the answer has little code of its own")
             for name, part in on_topic(parts, coverage(keywords, missing) if keywords else None).items()
         }
 

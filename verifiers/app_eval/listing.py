@@ -3,18 +3,22 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from operator import or_
 
 from verifiers.app_eval.words import copied, repeated
 
+COPIED_RUN = 4
 SHAPE_RUN = 24
 """So many tokens with the same shape are a copy, whatever was renamed."""
-STALE_SHARE = 0.8
+FRESH_SHARE = 0.2
+"""A line needs more than this share of tokens that are neither copied nor repeated."""
 
 RESERVED = frozenset(
     """abstract any as async await boolean break case catch class const continue default delete do else enum
     export extends false finally for from function if implements import in infer instanceof interface keyof
     let never new null number of private protected public readonly return satisfies static string switch this
-    throw true try type typeof undefined unknown var void while yield""".split()
+    throw true try type typeof undefined unknown var void while yield""".split()  # noqa: SIM905
 )
 _FENCE = re.compile(r"\s*+(?:```|~~~)[^`]*$")
 _TOKEN = re.compile(r"[\w$]+|\S")
@@ -32,7 +36,9 @@ class Listing:
     own: str
     """The lines of `code` that are neither the prompt's nor repeats."""
     size: int
-    """The tokens in `own`."""
+    """The new tokens in `own`."""
+    copied: int
+    """The tokens that come from the prompt."""
     fenced: bool
     prose: list[str]
     """The lines around the code, and its comments."""
@@ -40,21 +46,27 @@ class Listing:
 
 def read_listing(answer: str, prompt: str) -> Listing:
     code, prose, fenced = _split(answer)
-    given = [_TOKEN.findall(_strip(line, [])) for line in prompt.splitlines()]
-    lines = [_TOKEN.findall(line) for line in code]
-    shape = _shape(lines)
-    from_prompt, repeats = copied(shape, _shape(given), SHAPE_RUN), repeated(shape, SHAPE_RUN)
+    given = [_TOKEN.findall(_strip(line, []).lower()) for line in prompt.splitlines()]
+    lines = [_TOKEN.findall(line.lower()) for line in code]
+    source, tokens = list(chain(*given)), list(chain(*lines))
+    shape = _shape(tokens)
+    from_prompt = _either(copied(tokens, source, COPIED_RUN), copied(shape, _shape(source), SHAPE_RUN))
+    stale = _either(from_prompt, repeated(shape, SHAPE_RUN))
 
-    seen = {tuple(tokens) for tokens in given}
+    seen = set(map(tuple, given))
     own, size, end = [], 0, 0
-    for line, tokens in zip(code, lines, strict=True):
-        start, end = end, end + len(tokens)
-        stale = max(from_prompt.count(1, start, end), repeats.count(1, start, end))
-        if tuple(tokens) not in seen and stale < STALE_SHARE * len(tokens):
-            own.append(line)
-            size += len(tokens) - stale
-        seen.add(tuple(tokens))
-    return Listing("\n".join(code), "\n".join(own), size, fenced, prose)
+    for text, line in zip(code, map(tuple, lines), strict=True):
+        start, end = end, end + len(line)
+        fresh = stale.count(0, start, end)
+        if line not in seen and fresh > FRESH_SHARE * len(line):
+            own.append(text)
+            size += fresh
+        seen.add(line)
+    return Listing("\n".join(code), "\n".join(own), size, from_prompt.count(1), fenced, prose)
+
+
+def _either(marks: bytes | bytearray, others: bytes | bytearray) -> bytes:
+    return bytes(map(or_, marks, others))
 
 
 def _split(answer: str) -> tuple[list[str], list[str], bool]:
@@ -107,9 +119,9 @@ def _is_code(line: str) -> bool:
     return _SYNTAX.search(line) is not None
 
 
-def _shape(lines: list[list[str]]) -> list[str]:
+def _shape(tokens: list[str]) -> list[str]:
+    """The tokens, with every name and number blanked."""
     return [
-        token if token in RESERVED or not (token[0].isalnum() or token[0] in "_$") else ""
-        for tokens in lines
+        "" if token not in RESERVED and (token[0].isalnum() or token[0] in "_$") else token
         for token in tokens
     ]

@@ -27,7 +27,7 @@ _CONNECTIVES = PhraseFinder(
     porque, por lo tanto, sin embargo, pero, aunque, mientras, por ejemplo, portanto, porém, mas, embora,
     perché, quindi, tuttavia, mentre, потому что, поэтому, однако, но, если, например,
     因为, 因此, 所以, 但是, 然而, 如果, 例如, ため, ので, しかし, 一方, したがって, 例えば, 場合,
-    때문, 따라서, 그러나, 하지만, 예를 들어""".split(",")
+    때문, 따라서, 그러나, 하지만, 예를 들어""".split(",")  # noqa: SIM905
 )
 _OTHER_ITEM = re.compile(r"[+•|・]|\d+\)")
 

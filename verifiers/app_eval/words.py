@@ -10,12 +10,14 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # To `re`, accents and the vowel signs of Indic scripts are not letters.
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_MARKS}])++(?:\+\+|#)?")
+_STRETCH = re.compile(r".{1,100}\S{0,40}", re.DOTALL)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 def plain(text: str) -> str:
     """Undo the changes to a text that a reader would not see."""
-    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    # Normalising a run of accents takes quadratic time, so it is done a stretch at a time.
+    return _STRETCH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _INVISIBLE.sub("", text))
 
 
 def words(text: str) -> list[str]:

@@ -27,6 +27,7 @@ from tasks_app.spec import TaskSpec
 from verifiers.app_eval.base import Scoring
 
 MAX_TIMEOUT_MS = 21_600_000
+RUN_ONLY = ("type", "task", "root", "model", "server", "env", "concurrency", "dry_run")
 
 
 def milliseconds(given: str) -> int:
@@ -87,7 +88,7 @@ class Command(Subcommand):
             return
         if model is None:
             raise BadInput(
-                "There is no agent to run. Name an elizaOS app with --root or ELIZA_APP_ROOT, or a model with -m."
+                "No agent found. Name an elizaOS app with --root or ELIZA_APP_ROOT, or a model with -m."
             )
         settings = RunOptions(
             task_ids=[task.name for task in chosen],
@@ -125,6 +126,8 @@ class Command(Subcommand):
         self.stdout.write(f"\nTasks: {len(tasks)}. Agent: {agent}. Nothing was run.")
 
     def evaluate(self, options: dict[str, Any]) -> None:
+        if flag := next((name for name in RUN_ONLY if options[name]), None):
+            raise BadInput(f"--{flag.replace('_', '-')} belongs to a run. `evaluate` scores a whole folder.")
         summary = folder.read_summary(options["folder"])
         match summary:
             case _ if options["tasks"]:

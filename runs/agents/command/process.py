@@ -72,6 +72,7 @@ class AgentProcess:
     def send(self, task: dict[str, Any], end: str = "") -> None:
         """Begin a task. This never blocks, even on an agent that does not read."""
         self._bytes = self._objects = 0
+        self._partial.clear()
         # A remote browser's address carries the key to it, and a client that cannot connect prints it.
         key = urlsplit(str(task.get("cdp_url", ""))).query
         self._secrets = [*self._settings.secrets(), *filter(None, [key])]

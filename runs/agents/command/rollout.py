@@ -34,7 +34,11 @@ class ReportedUsage(BaseModel):
 
 
 async def hand_over(
-    attempt: Attempt, *, after_action: Callable[[], None] = lambda: None, **more: Any
+    attempt: Attempt,
+    *,
+    after_action: Callable[[], None] = lambda: None,
+    redact: Callable[[str], str] = str,
+    **more: Any,
 ) -> None:
     """Give the task to the agent, with the fields in `more`. Its result becomes the evidence."""
     model, task = attempt.model, attempt.task
@@ -50,16 +54,20 @@ async def hand_over(
     transcript = _Transcript(attempt, after_action)
     try:
         async with on_the_clock(attempt):
-            await model.ask(request, transcript.hear)
+            await model.ask(request, lambda message: transcript.hear(_redacted(message, redact)))
     except RolloutError as error:
         if not isinstance(error, FatalError):
             transcript.close()
-        raise
+        raise type(error)(error.kind, redact(str(error))) from None
     transcript.close()
     evidence = attempt.outcome.evidence
     if not evidence["success"]:
         reason = evidence.get("error") or "The agent reported a failure, and gave no reason."
         raise RolloutError("timeout" if timed_out(reason) else "agent", reason[:MAX_EVENT_TEXT])
+
+
+def _redacted(message: Message, redact: Callable[[str], str]) -> Message:
+    return {name: redact(value) if isinstance(value, str) else value for name, value in message.items()}
 
 
 class _Transcript:
