@@ -62,6 +62,13 @@ def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 @register.filter
+def name_parts(label: str) -> tuple[str, str]:
+    """A model's provider, with its slash, and the rest."""
+    provider, slash, rest = label.rpartition("/")
+    return provider + slash, rest
+
+
+@register.filter
 def reference(model: Model) -> str:
     """RUN:MODEL, for a query string."""
     return quote(f"{model.run_id}:{model.name}", safe=":/")

@@ -11,6 +11,9 @@ from runs.analysis.filters import OUTCOMES
 from runs.analysis.selection import Selection
 from runs.analysis.table import RolloutRow
 
+# Beyond this, searching is quicker than a menu.
+MOST_TASKS_IN_A_MENU = 200
+
 
 @dataclass(frozen=True)
 class Menu:
@@ -29,6 +32,7 @@ class Menu:
 def filter_menus(selection: Selection) -> list[Menu]:
     """A menu for each field that could tell these rollouts apart."""
     choices, chosen = selection.choices(), selection.filter
+    tasks = selection.labels.tagging("task").labels
 
     def menu(name: str, label: str, values: Iterable[str], labels: Mapping[str, str] = {}) -> Menu:
         picked = getattr(chosen, name)
@@ -36,7 +40,7 @@ def filter_menus(selection: Selection) -> list[Menu]:
 
     menus = [
         menu("model", "Model", choices.models),
-        menu("task", "Task", []),
+        menu("task", "Task", tasks if 1 < len(tasks) <= MOST_TASKS_IN_A_MENU else []),
         menu("eval", "Eval", []),
         menu("category", "Category", choices.categories),
         menu("site", "Site", choices.sites if len(choices.sites) > 1 else []),

@@ -11,12 +11,22 @@ function loadPlotly(src) {
   }));
 }
 
+const AXIS = { gridcolor: "var(--border)", linecolor: "var(--border)", ticks: "", title: { font: { size: 11.5 } } };
+const TEMPLATE = {
+  layout: {
+    font: { family: "var(--font)", size: 11.5, color: "var(--text-muted)" },
+    paper_bgcolor: "var(--bg)",
+    plot_bgcolor: "var(--bg)",
+    hoverlabel: { bgcolor: "var(--bg)", bordercolor: "var(--border-strong)", font: { color: "var(--text)" } },
+    xaxis: AXIS,
+    yaxis: AXIS,
+  },
+};
+
 /** Figures name their colours as CSS variables, which Plotly cannot read. */
 function themed(json) {
   const style = getComputedStyle(document.documentElement);
-  const figure = JSON.parse(json.replace(/"var\((--[\w-]+)\)"/g, (_, name) => JSON.stringify(style.getPropertyValue(name))));
-  figure.layout.font = { ...figure.layout.font, family: style.getPropertyValue("--font") };
-  return figure;
+  return JSON.parse(json.replace(/"var\((--[\w-]+)\)"/g, (_, name) => JSON.stringify(style.getPropertyValue(name))));
 }
 
 function follow({ points: [{ customdata }] }) {
@@ -43,7 +53,8 @@ async function draw() {
     if (drawn.get(plot) === dark.matches + json) continue;
     drawn.set(plot, dark.matches + json);
     const { data, layout } = themed(json);
-    await Plotly.react(plot, data, { ...layout, uirevision: true }, { displayModeBar: false, responsive: true });
+    Object.assign(layout, { template: themed(JSON.stringify(TEMPLATE)), uirevision: true });
+    await Plotly.react(plot, data, layout, { displayModeBar: false, responsive: true });
     if (isNew) plot.on("plotly_click", follow);
   }
 }

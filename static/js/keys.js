@@ -21,6 +21,11 @@ onKey("?", () => document.getElementById("shortcuts").showModal());
 const TYPING = "textarea, select, dialog *, input:not([type=checkbox], [type=range])";
 
 document.addEventListener("keydown", (event) => {
+  // Escape leaves the search and keeps its text, so that j and k can move through what it found.
+  if (event.key === "Escape" && event.target.type === "search") {
+    event.preventDefault();
+    document.getElementById("main").focus({ preventScroll: true });
+  }
   const action = actions.get(event.key);
   if (!action || event.ctrlKey || event.metaKey || event.altKey || event.target.matches(TYPING)) return;
   event.preventDefault();

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import F, QuerySet, Window
 from django.db.models.functions import Left, RowNumber
+from pydantic import Field
 
 from runs.models import Event, Rollout, Run
 from runs.web.replay.wording import call_summary
@@ -18,15 +19,17 @@ RECENT_EVENTS = 15
 CARD_KINDS = ("user", "assistant", "tool_call", "tool_result", "page", "note", "error")
 LINE_LENGTH = 140
 
+Number = Annotated[int, Field(ge=0, lt=2**63)]
+
 
 @dataclass(frozen=True)
 class Cursor:
     """What a page has seen and what it wants. Pages with equal cursors share one message."""
 
-    since: int | None = None
+    since: Number | None = None
     cards: bool = False
     """Send the running rollouts and their events."""
-    rollout: int | None = None
+    rollout: Number | None = None
     """Send only when this rollout changes."""
 
 

@@ -50,7 +50,7 @@ def cancel(request: HttpRequest, run: Run) -> str:
 @action
 def resume(request: HttpRequest, run: Run) -> str:
     lifecycle.resume(run, **cleaned(ResumeForm(request.POST)))
-    return "Resumed."
+    return "Resumed." if run.is_active else "Nothing is left to run."
 
 
 @action

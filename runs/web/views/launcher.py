@@ -16,10 +16,11 @@ def launcher(request: HttpRequest) -> HttpResponse:
     """A POST launches. With `preview` it only estimates, which the page asks for after each change."""
     if request.method != "POST":
         return _page(request, LaunchForm(initial=initial_values(_starting_point(request))))
-    # An upload adds tasks, which only those who may edit tasks can do.
-    form = LaunchForm(request.POST, request.FILES if request.user.is_superuser else None)  # type: ignore[union-attr]
+    form = LaunchForm(request.POST, request.FILES)
     previewing = "preview" in request.POST
     try:
+        if request.FILES and not getattr(request.user, "is_superuser", False):
+            raise BadInput("An upload adds tasks, which only an admin may do.")
         plan = form.plan(check_stock=not previewing)
         if previewing:
             return _page(request, form, estimate=estimate(plan), plan=plan)

@@ -60,6 +60,9 @@ def _results(request: HttpRequest, selection: Selection, *, live: bool) -> dict[
     groups = request.GET.getlist("group")
     tab = "groups" if groups else request.GET.get("tab") if request.GET.get("tab") in tabs else tabs[0]
     summaries = summarise(selection)
+    # Best first, but not while figures are moving: rows would swap places under the reader.
+    if not any(run.is_active for run in selection.runs):
+        summaries = sorted(summaries, key=lambda summary: -(summary.figures.exact_match or 0))
     return {
         "selection": selection,
         "filter": selection.filter,

@@ -1,0 +1,101 @@
+import pytest
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from runs.models import Run
+from tasks_app import library
+from tasks_app.models import Suite
+from tests.factories import sums
+
+FORM = {"target": "sums", "models": ["baseline/noop"], "trials": "2"}
+
+
+@pytest.fixture(autouse=True)
+def suite(db):
+    library.save_tasks("sums", sums(4, categories=("easy",)))
+
+
+def upload():
+    return SimpleUploadedFile("mine.csv", b"prompt,expected\nWhat is 2 + 3?,5\n")
+
+
+def test_the_form_launches_what_it_says(client, provider):
+    more = {
+        "other_models": "openai/small",
+        "tasks": "3",
+        "max_turns": "7",
+        "tags": "a, b",
+        "until_decided": "on",
+    }
+    response = client.post("/runs/new/", FORM | more)
+
+    run = Run.objects.get()
+    assert response.url == run.get_absolute_url()
+    assert [entry.name for entry in run.entries.all()] == ["baseline/noop", "openai/small"]
+    assert (run.total, run.tags, run.until_decided, run.options["max_turns"]) == (12, ["a", "b"], True, 7)
+    assert run.options["stagehand_model"] is None
+
+
+def test_a_preview_estimates_and_stores_nothing(client):
+    text = client.post("/runs/new/", FORM | {"preview": "1"}).text
+
+    assert "= 8 rollouts" in text
+    assert "evalsite run sums -m baseline/noop" in text
+    assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"models": []}, "Choose at least one model"),
+        ({"models": ["no\0body"]}, "body"),
+        ({"other_models": "openai/small"}, "OPENAI_API_KEY"),
+        ({"other_models": "command/sh"}, "command/sh"),
+        ({"model_api_key_var": "HOME"}, "HOME is not one of the available choices"),
+        ({"trials": "0"}, "Trials per task"),
+        ({"budget_usd": "-1"}, "greater than 0"),
+        ({"task_ids": "sum-9"}, "sum-9"),
+        ({"target": "nowhere"}, "nowhere"),
+        ({"file": SimpleUploadedFile("mine.py", b"print(1)")}, "mine.py"),
+    ],
+)
+def test_bad_input_gets_one_message_and_stores_nothing(client, change, said):
+    response = client.post("/runs/new/", FORM | change)
+
+    assert response.status_code == 400
+    assert said in str(response.context["problem"])
+    assert not Run.objects.exists()
+
+
+def test_each_model_shows_whether_its_key_is_set(client, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-not-to-be-shown")
+    text = client.get("/runs/new/").text
+
+    assert "Key is set" in text
+    assert "Needs OPENAI_API_KEY" in text
+    assert "sk-not-to-be-shown" not in text
+
+
+def test_run_again_launches_the_same_request(client, provider):
+    more = {"other_models": "openai/small", "task_ids": "sum-1, sum-2", "category": "easy", "seed": "4"}
+    client.post("/runs/new/", FORM | more)
+    first = Run.objects.get()
+
+    form = client.get("/runs/new/", {"again": first.pk}).context["form"]
+    client.post("/runs/new/", {field.name: field.value() for field in form if field.value()})
+    assert Run.objects.exclude(pk=first.pk).get().request == first.request
+
+
+def test_a_link_can_name_one_task(client):
+    assert '<option value="sum-2" selected>' in client.get("/runs/new/?target=sum-2").text
+
+
+def test_an_admin_can_run_an_uploaded_file_and_a_member_cannot(client):
+    client.post("/runs/new/", FORM | {"file": upload()})
+    assert Run.objects.get().suite.name == "mine"
+
+    member = User.objects.create(username="member", is_staff=True)
+    client.force_login(member, "django.contrib.auth.backends.ModelBackend")
+    theirs = SimpleUploadedFile("theirs.csv", upload().read())
+    assert client.post("/runs/new/", FORM | {"file": theirs}).status_code == 400
+    assert not Suite.objects.filter(name="theirs").exists()
