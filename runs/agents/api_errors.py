@@ -17,7 +17,9 @@ from runs.errors import FatalError, RolloutError
 _WRONG_KEY = re.compile(
     r"api[ _]key[ _](not valid|invalid|expired)|(invalid|incorrect|a valid)[ _]api[ _]key"
 )
-_NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|credit balance|billing_|usage limits")
+_NO_CREDIT = re.compile(
+    r"insufficient[ _](quota|credit|balance|funds)|credit balance|billing_|api usage limit"
+)
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|invalid model|unknown model")
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size)|prompt (is )?too long|input token count.{0,40}exceeds"
@@ -37,8 +39,10 @@ class ContextOverflow(BadRequest):
 
 
 def failure(spec: ModelSpec, key: str, status: int, body: Any, headers: Mapping[str, str]) -> Exception:
-    words = json.dumps(body)[:20_000].lower()
-    said = " ".join(without_key(_message(body)[:5000], key).split())[:500]
+    text, code = _read(body)
+    # Only the start counts, since some servers go on to quote the request.
+    words = f"{code} {text[:300]}".lower()
+    said = " ".join(without_key(text[:5000], key).split())[:500]
     message = f"{spec.name} answered {status}: {said}" if said else f"{spec.name} answered {status}"
 
     if status < 500 and (advice := _fatal_advice(spec, status, words)):
@@ -65,15 +69,18 @@ def _fatal_advice(spec: ModelSpec, status: int, words: str) -> str:
     return ""
 
 
-def _message(body: Any) -> str:
+def _read(body: Any) -> tuple[str, str]:
+    """An error's message, and its code."""
     match body:
-        case [first, *_]:  # Google sends its error in a list.
-            return _message(first)
-        case {"message": str(text)} | {"detail": str(text)} | str(text):
-            return text
+        case [{"error": error}, *_]:  # Google
+            return _read(error)
+        case {"metadata": {"raw": str(text)}} | {"message": str(text)} | {"detail": str(text)}:
+            return text, f"{body.get('code')} {body.get('type')}"
         case {"error": error}:
-            return _message(error)
-    return json.dumps(body) if body else ""
+            return _read(error)
+        case str():
+            return body, ""
+    return json.dumps(body) if body else "", ""
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

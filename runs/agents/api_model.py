@@ -26,7 +26,7 @@ from tasks_app.spec import TaskSpec
 
 Json = dict[str, Any]
 
-_PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+_PLAIN_HEADERS = {"Accept", "Content-Type", "User-Agent", "Anthropic-Version"}
 _SHORTEST_REAL_KEY = 20
 """A shorter one is a placeholder such as `ollama`, which a model may well say."""
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
@@ -56,6 +56,7 @@ class ApiModel(Model, ABC):
             timeout=httpx2.Timeout(self._patience.timeout + 1, connect=15),  # Ours ends the call first.
             http_client=self.sdk.DefaultAioHttpClient(follow_redirects=False),
         )
+        self._url = url_of(spec) + self.path  # Whole, since the SDK would join the two on every call.
         self._options = {"headers": self._headers()}
 
     @abstractmethod
@@ -119,7 +120,7 @@ class ApiModel(Model, ABC):
     async def _try(self, content: bytes) -> tuple[Reply, list[Json]]:
         try:
             response = await self._client.post(
-                self.path, cast_to=httpx2.Response, content=content, options=self._options
+                self._url, cast_to=httpx2.Response, content=content, options=self._options
             )
         except self.sdk.APIStatusError as error:
             raise self._failure(error.status_code, error.body, error.response.headers) from None
@@ -148,8 +149,8 @@ class ApiModel(Model, ABC):
         """The SDKs add an organisation, a project and custom headers from the environment, for any URL."""
         if self.is_native:
             return {}
-        unwanted = [name for name in self._client.default_headers if name.lower() not in _PLAIN_HEADERS]
-        headers = dict.fromkeys([*unwanted, "Authorization"], self.sdk.omit)
+        added = {name.title() for name in self._client.default_headers} - _PLAIN_HEADERS
+        headers = dict.fromkeys([*added, "Authorization"], self.sdk.omit)
         return headers | (self._client.auth_headers if self.key else {})
 
 

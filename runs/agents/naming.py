@@ -34,7 +34,7 @@ CONNECTION_SECONDS = 30
 _BARE = {"claude-": "anthropic", "gpt-": "openai", "gemini-": "google"}
 _MODEL_ID = re.compile(r"[!-~]{1,180}")
 _SAVED_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+@-]{0,99}")
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]{0,99}|[a-z_]{1,99}")
 _URL_RULE = "must look like http://localhost:8000/v1, with no password or query."
 # The clients fill these in. A saved value would break the conversation or call another model.
 _OUR_PARAMS = {"model", "models", "messages", "input", "system", "instructions", "tools", "stream", "n"}
@@ -59,11 +59,11 @@ def resolve(name: str, *, base_url: str = "", key_var: str = "") -> ModelSpec:
         if provider == "compatible":
             spec = replace(spec, base_url=base_url, key_var=key_var)
         _check_api_model(spec)
-        return _completed(spec)
+        return completed(spec)
     if _SAVED_NAME.fullmatch(name.removeprefix("command/")) and (
         config := ModelConfig.objects.filter(name=name).first()
     ):
-        return _completed(checked(config))
+        return completed(checked(config))
     raise BadInput(_unknown(name))
 
 
@@ -112,7 +112,7 @@ def require_key(spec: ModelSpec) -> None:
 def choices() -> list[ModelChoice]:
     """What the launcher offers: saved models, some hosted ones, and the baselines."""
     saved = ModelConfig.objects.values_list("name", "provider", "base_url", "key_var")
-    needs = [(name, _key_variable(*where)) for name, *where in saved]
+    needs = [(name, key_variable(*where)) for name, *where in saved]
     needs += [(name, PROVIDERS[split(name)[0]].key_var) for name in (*SUGGESTED, *BASELINES)]
     return [
         ModelChoice(name, variable, not variable or bool(os.environ.get(variable)), name in BASELINES)
@@ -152,12 +152,13 @@ async def _greet(spec: ModelSpec) -> str:
     return f"{spec.name} answered in {reply.usage.seconds:.1f} s."
 
 
-def _completed(spec: ModelSpec) -> ModelSpec:
-    key_var = _key_variable(spec.provider, spec.base_url, spec.key_var)
+def completed(spec: ModelSpec) -> ModelSpec:
+    """`spec` with its provider's key variable and list price, where it has none of its own."""
+    key_var = key_variable(spec.provider, spec.base_url, spec.key_var)
     return replace(spec, key_var=key_var, price=spec.price or _list_price(spec))
 
 
-def _key_variable(provider: str, base_url: str, key_var: str) -> str:
+def key_variable(provider: str, base_url: str, key_var: str) -> str:
     """A provider's own key is the default only at the provider's own URL."""
     if key_var or base_url or provider not in PROVIDERS:
         return key_var
@@ -176,8 +177,8 @@ def _list_price(spec: ModelSpec) -> dict[str, Any] | None:
 def _check_saved_name(name: str) -> None:
     if not _SAVED_NAME.fullmatch(name):
         raise BadInput(f"{name!r} cannot name a saved model. Use up to 100 letters, digits and . _ + @ -")
-    if split(name.lower())[0] or name.lower().startswith("baseline"):
-        raise BadInput(f"{name!r} would pass for a provider's model or a baseline. Try 'my-{name}'.")
+    if split(name.lower())[0]:
+        raise BadInput(f"{name!r} would pass for a provider's model. Try 'my-{name}'.")
 
 
 def _checked_command(spec: ModelSpec) -> ModelSpec:
@@ -202,7 +203,7 @@ def _check_api_model(spec: ModelSpec) -> None:
     if spec.base_url and not _is_plain_url(spec.base_url):
         raise BadInput(f"The base URL {_URL_RULE}")
     # The message leaves the value out, since the usual slip is to paste the key itself.
-    if spec.key_var and not _VARIABLE.fullmatch(spec.key_var):
+    if spec.key_var and not (_VARIABLE.fullmatch(spec.key_var) or spec.key_var in os.environ):
         raise BadInput("-k takes the name of the variable that holds the key, such as MY_API_KEY.")
     if not isinstance(spec.params, dict):
         raise BadInput('The parameters must be a JSON object, such as {"temperature": 0}.')

@@ -4,10 +4,9 @@ import json
 from base64 import b64encode
 from typing import Any
 
-import openai
-
 from runs.agents import structured
 from runs.agents.api_model import ApiModel, Json, counted
+from runs.agents.openai_sdk import openai
 from runs.agents.protocol import Tool
 from runs.usage import Usage
 

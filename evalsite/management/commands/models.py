@@ -1,7 +1,7 @@
 import json
 import shlex
 import shutil
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ class Command(Subcommand):
         actions = parser.add_subparsers(dest="action", parser_class=Parser)
 
         listing = actions.add_parser("list", help="saved models, some hosted ones, and the baselines")
-        listing.add_argument("--json", action="store_true")
+        listing.add_argument("--json", action="store_true", default=SUPPRESS)
 
         add = actions.add_parser("add", help="save a model, or a program: add command/NAME PROGRAM")
         add.add_argument("name", metavar="NAME")
@@ -97,17 +97,14 @@ class Command(Subcommand):
         if as_json:
             self.print_json([asdict(choice) | {"runs": runs_as.get(choice.name)} for choice in choices])
             return
-        from rich.console import Console
-        from rich.table import Column, Table
-
-        table = Table(*(Column(title, overflow="fold") for title in ("Model", "Runs", "Key")), box=None)
+        rows = [("Model", "Key", "Runs")]
         for choice in choices:
             key = choice.key_var if choice.has_key else f"{choice.key_var} (not set)"
-            table.add_row(choice.name, runs_as.get(choice.name, ""), key)
-        console = Console(markup=False, emoji=False, highlight=False)
-        with console.capture() as shown:
-            console.print(table)
-        self.stdout.write(shown.get())
+            rows.append((choice.name, key, runs_as.get(choice.name, "")))
+        # Never wrapped to the terminal's width, so that a name can be copied.
+        name_width, key_width = (max(len(row[column]) for row in rows) for column in (0, 1))
+        for name, key, runs in rows:
+            self.stdout.write(f"{name:{name_width}}  {key:{key_width}}  {runs}".rstrip())
 
 
 def _api_model(options: dict[str, Any]) -> ModelConfig:

@@ -1,0 +1,36 @@
+"""The openai SDK, imported in a third of the time.
+
+Most of its import builds several hundred response classes, which `client.post` never uses. Their
+packages are set to load when something first asks for a name in them, so the SDK stays whole for any
+other code in this process. `importlib.util.LazyLoader` cannot do this: importing a submodule sets it off.
+"""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
+from typing import Any
+
+
+def _deferred(name: str, parent: ModuleSpec | None) -> ModuleType:
+    spec = PathFinder.find_spec(name, parent and parent.submodule_search_locations)
+    if spec is None or spec.loader is None:
+        raise ModuleNotFoundError(f"No module named {name!r}")
+    module, loader = module_from_spec(spec), spec.loader
+
+    def load(attribute: str) -> Any:
+        del module.__getattr__
+        loader.exec_module(module)
+        return getattr(module, attribute)
+
+    vars(module)["__getattr__"] = load
+    sys.modules[name] = module
+    return module
+
+
+if "openai" not in sys.modules:
+    _types = _deferred("openai.types", find_spec("openai"))
+    vars(_types)["responses"] = _deferred("openai.types.responses", _types.__spec__)
+
+openai = import_module("openai")
