@@ -62,9 +62,13 @@ def remembered(
         return value
 
 
+def is_filed(run: Run) -> bool:
+    return not run.is_active and run.total >= FILE_FROM_ROLLOUTS
+
+
 def filed(run: Run, part: str, stamp: Hashable, build: Callable[[], Arrays]) -> Arrays:
     """The arrays in the run's file, if they were written under this `stamp`, or else those of `build`."""
-    if run.is_active or run.total < FILE_FROM_ROLLOUTS:
+    if not is_filed(run):
         return build()
     path, mark = _folder() / f"{run.pk}.{part}.npz", repr(stamp)
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), path.open("rb") as source:

@@ -28,7 +28,7 @@ class Tagging:
 
     @classmethod
     def of(cls, tasks: np.ndarray, texts: Sequence[str]) -> "Tagging":
-        labels = sorted(set(texts), key=natural)
+        labels = sorted(dict.fromkeys(texts), key=natural)
         numbers = {label: code for code, label in enumerate(labels)}
         codes = np.fromiter(map(numbers.__getitem__, texts), np.int64, len(texts))
         order = np.argsort(tasks, kind="stable")
@@ -110,10 +110,11 @@ def _read(run: Run) -> Labels:
         {"id": "i8", "task": "i8", "name": "O", "site": "O", "kind": "O"},
     )
     at = np.searchsorted(versions["id"], columns["version"][first]).clip(max=len(versions["id"]) - 1)
-    tasks, task_ids = np.arange(len(keys)), versions["task"][at]
+    # In the order that they were stored, names are mostly sorted already.
+    tasks, task_ids = np.argsort(at), versions["task"][at]
     taggings = {
-        "task": Tagging.of(tasks, versions["name"][at].tolist()),
-        "site": Tagging.of(tasks, [site or NO_LABEL for site in versions["site"][at]]),
+        "task": Tagging.of(tasks, versions["name"][at[tasks]].tolist()),
+        "site": Tagging.of(tasks, [site or NO_LABEL for site in versions["site"][at[tasks]]]),
         "category": _categories(task_ids),
     }
     return Labels(keys, task_ids, versions["kind"][at] == "python", taggings)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -13,8 +14,9 @@ ALPHA = 0.05
 _Z_POWER = 0.8416212335729143  # for a chance of 80% that a true gap is found
 _SMALLEST_P = 1e-12  # below this, a Fourier transform's rounding shows
 _MAX_SIZES = 64
-_MAX_LATTICE = 2**17
+_MAX_LATTICE = 100_000  # sizes times possible totals: a few milliseconds
 _MAX_ENUMERATED = 16
+_FLIPPED = 64
 _DRAWS = 9_999
 
 
@@ -33,7 +35,7 @@ def sign_flip_p(differences: np.ndarray) -> float:
         for difference in moved:
             totals = np.concatenate([totals + difference, totals - difference])
         return float((np.abs(totals) >= abs(total) - 1e-9).mean())
-    return _sampled_p(sizes, counts, abs(total))
+    return _sampled_p(moved, abs(total))
 
 
 def _mcnemar_p(tosses: int, heads: int) -> float:
@@ -44,31 +46,53 @@ def _mcnemar_p(tosses: int, heads: int) -> float:
 
 def _lattice_p(sizes: np.ndarray, counts: np.ndarray, total: float) -> float | None:
     """Pass rates are fractions, so the total's exact distribution is one inverse Fourier transform."""
-    scale = math.lcm(*(Fraction(size).limit_denominator(1000).denominator for size in sizes.tolist()))
+    scale = math.lcm(*map(_denominator, sizes.tolist()))
     if scale > _MAX_LATTICE:
         return None
     steps = np.rint(sizes * scale)
     # By Hoeffding's inequality, less than 1e-17 of the mass lies beyond nine standard deviations.
     reach = int(min(steps @ counts, 9 * math.sqrt(steps**2 @ counts)))
-    if reach > _MAX_LATTICE or np.abs(steps - sizes * scale).max() > 1e-6:
+    if reach * len(sizes) > _MAX_LATTICE or np.abs(steps - sizes * scale).max() > 1e-6:
         return None
+    if total * scale > reach + 0.5:
+        return _SMALLEST_P
     length = 2 ** (2 * reach + 1).bit_length()
-    angles = np.linspace(0, np.pi, length // 2 + 1)
-    transform = np.ones_like(angles)
-    for step, count in zip(steps, counts, strict=True):
-        transform *= np.cos(step * angles) ** count
+    logs, negative = _cosines(length)
+    # The transform is the product of cos(step × angle) ** count.
+    angles = np.outer(steps.astype(np.int64), np.arange(length // 2 + 1)) & (length - 1)
+    odd = np.logical_xor.reduce(negative[angles[counts % 2 == 1]])
+    transform = np.exp((counts @ logs[angles]).clip(-100)) * np.where(odd, -1, 1)
     tail = float(np.fft.irfft(transform, length)[round(total * scale) : reach + 1].sum())
     return min(1.0, max(2 * tail, _SMALLEST_P))
 
 
-def _sampled_p(sizes: np.ndarray, counts: np.ndarray, total: float) -> float:
-    """Seeded. The largest differences are flipped, and the sum of the many small ones is drawn as normal."""
+@lru_cache(maxsize=1024)
+def _denominator(size: float) -> int:
+    return Fraction(size).limit_denominator(1000).denominator
+
+
+@lru_cache(maxsize=8)
+def _cosines(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """At `length` angles round the circle: the logarithm of the cosine's size, and whether it is below 0."""
+    cosines = np.cos(2 * np.pi * np.arange(length) / length)
+    return np.log(np.abs(cosines)), cosines < 0
+
+
+def _sampled_p(moved: np.ndarray, total: float) -> float:
+    """The largest differences are flipped, and the sum of the smaller ones is drawn as normal."""
+    signs, noise = _draws()
+    sizes = np.sort(np.abs(moved))[::-1]
+    large, small = sizes[:_FLIPPED], sizes[_FLIPPED:]
+    totals = large @ signs[: len(large)] + noise * math.sqrt(np.square(small).sum())
+    sampled = (1 + int((np.abs(totals) >= total - 1e-9).sum())) / (1 + _DRAWS)
+    # Draws cannot show a chance below one in their number. Hoeffding's bound can.
+    return min(sampled, max(2 * math.exp(-(total**2) / (2 * np.square(sizes).sum())), _SMALLEST_P))
+
+
+@lru_cache(maxsize=1)
+def _draws() -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(0)
-    small = slice(0, max(0, len(sizes) - _MAX_SIZES))
-    totals = random.normal(0, math.sqrt(sizes[small] ** 2 @ counts[small]), _DRAWS)
-    for size, count in zip(sizes[small.stop :], counts[small.stop :], strict=True):
-        totals += size * (2 * random.binomial(count, 0.5, _DRAWS) - count)
-    return (1 + int((np.abs(totals) >= total - 1e-9).sum())) / (1 + _DRAWS)
+    return random.choice([-1.0, 1.0], (_FLIPPED, _DRAWS)), random.normal(size=_DRAWS)
 
 
 def difference_interval(differences: np.ndarray, p_value: float) -> Bounds:

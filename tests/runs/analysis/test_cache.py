@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -7,8 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from runs import lifecycle
 from runs.analysis import cache
 from runs.analysis.filters import Filter
+from runs.analysis.overview import overview
 from runs.analysis.report import report
 from runs.analysis.selection import select
+from runs.analysis.warm import warm
 from runs.usage import Usage
 from tasks_app import library
 from tests.factories import sums
@@ -31,7 +34,7 @@ def afresh(run):
 def rollout_queries(action):
     with CaptureQueriesContext(connection) as queries:
         action()
-    return [query["sql"] for query in queries if "runs_rollout" in query["sql"]]
+    return [query["sql"] for query in queries if re.search("runs_(rollout|event)", query["sql"])]
 
 
 def test_a_live_run_reads_only_what_changed_and_misses_nothing(make_run):
@@ -64,6 +67,14 @@ def test_an_ended_run_is_read_from_its_file(make_run, files):
     assert report(run, by=["task", "category"]) == expected
     cache.forget(run.pk)
     assert list(files.iterdir()) == []
+
+
+def test_after_warming_no_view_reads_a_rollout_or_an_event(make_run, files):
+    run = make_run(passed=2, failed=1)
+    warm(run.pk)
+    cache.clear_memory()
+    assert rollout_queries(lambda: (overview(run), report(run, Filter(q="wrong"), by=["task"]))) == []
+    assert select(Filter(run=[run.pk], q="wrong")).size == 1
 
 
 @pytest.mark.parametrize("keep", [0, 10, 2000])

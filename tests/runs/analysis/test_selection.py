@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from django.http import QueryDict
 
-from runs.analysis import table
+from runs.analysis import search, table
 from runs.analysis.breakdown import failure_breakdown
 from runs.analysis.filters import Filter
 from runs.analysis.grid import task_grid
@@ -98,7 +98,16 @@ def test_bad_requests_are_refused(run):
         group_by(picked(run), ["colour"])
 
 
-def test_search_finds_tool_calls_but_not_what_tools_returned(make_run):
+def test_search_ignores_case_in_any_script_and_never_spans_two_texts(make_run):
+    run = finish(
+        make_run({"a": ["QP"]}), scored(), events=[EventRecord("user", "Привет"), EventRecord("user", "ab")]
+    )
+    assert [picked(run, query=f"q={text}").size for text in ("ПРИВЕТ", "етab", "т.a")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("room", [10, 10**6])
+def test_search_finds_tool_calls_but_not_what_tools_returned(make_run, monkeypatch, room):
+    monkeypatch.setattr(search, "MAX_BLOCK_BYTES", room)
     events = [EventRecord("tool_call", "click the Größe menu"), EventRecord("tool_result", "secret")]
     run = make_run({"a": ["PQQ"]})
     assert picked(run, query="q=größe").size == 0

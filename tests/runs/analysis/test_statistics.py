@@ -113,6 +113,10 @@ def test_many_tasks_agree_with_scipys_permutation_test(step):
     assert sign_flip_p(values) == sign_flip_p(values)
 
 
+def test_a_sampled_p_value_can_be_small_enough_for_many_comparisons():
+    assert sign_flip_p(np.random.default_rng(0).uniform(0, 1, 100)) < 1e-9
+
+
 def test_the_known_interval_on_a_difference():
     assert difference_interval(discordant(9, 5, 86), 0.424) == pytest.approx((-0.04, 0.12), abs=0.005)
 
