@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from django.contrib.auth.models import User
 
@@ -16,6 +17,7 @@ from runs.models import Rollout, Run
 from runs.options import RunOptions, RunRequest
 from runs.plan import Plan, Terminal
 from tasks_app.spec import TaskSpec
+from verifiers.app_eval.base import Scoring
 
 NOOP, REFERENCE = "baseline/noop", "baseline/reference"
 HONEST_ATTEMPTS = {"cart": "baseline/greedy", **dict.fromkeys(GROUNDER_KINDS, "baseline/lexical")}
@@ -48,6 +50,7 @@ class Score:
 class Gamed:
     answer: str
     verifier: str
+    scoring: str
     passed: int
     tasks: int
     mean_score: float
@@ -96,7 +99,7 @@ def audit(
         tags=["audit"],
     )
     tasks = selection.narrowed(selection.stored_tasks(request, {})[1], request)
-    result = Audit(target, len(tasks), trials, gaming=list(_gaming(tasks, request.options)))
+    result = Audit(target, len(tasks), trials, gaming=list(_gaming(tasks)))
     for plan in _plans(request, tasks):
         run = launch(plan, user=user)
         work(run)
@@ -157,10 +160,10 @@ def _problems(task: TaskSpec, model: str, trials: list[Trial]) -> Iterator[Probl
         yield Problem(task.name, "errors", detail, errored[0].rollout)
 
 
-def _gaming(tasks: Sequence[TaskSpec], options: RunOptions) -> Iterator[Gamed]:
-    verifiers = {task.name: task.verifier.get("type", "") for task in tasks}
-    for answer, by_task in gaming_scores(tasks, options.scoring).items():
-        for verifier in sorted({verifiers[name] for name in by_task}):
-            verdicts = [verdict for name, verdict in by_task.items() if verifiers[name] == verifier]
-            mean = fmean(verdict.score for verdict in verdicts)
-            yield Gamed(answer, verifier, sum(verdict.passed for verdict in verdicts), len(verdicts), mean)
+def _gaming(tasks: Sequence[TaskSpec]) -> Iterator[Gamed]:
+    for scoring, verifier in product(get_args(Scoring), ("research", "coding")):
+        its_tasks = [task for task in tasks if task.verifier.get("type") == verifier]
+        for answer, verdicts in gaming_scores(its_tasks, scoring).items():
+            passed = sum(verdict.passed for verdict in verdicts.values())
+            mean = fmean(verdict.score for verdict in verdicts.values())
+            yield Gamed(answer, verifier, scoring, passed, len(verdicts), mean)

@@ -9,11 +9,23 @@ from playwright.async_api import Error
 from stagehand import Action
 
 from runs.browser.errors import StepError, UnusableAnswer
+from runs.browser.grounding import SCROLLS
 from runs.browser.seat import HEIGHT, WIDTH
 from runs.browser.session import Session
 from runs.engine.attempt import Attempt
 from runs.errors import RolloutError
 from tasks_app.evals.page import Element
+
+# Stagehand scrolls smoothly, and returns before the page has arrived.
+SCROLLING_ENDS = """async () => {
+  let stillFrames = 0;
+  const moved = () => (stillFrames = 0);
+  addEventListener("scroll", moved, true);
+  for (let frame = 0; frame < 300 && stillFrames < 12; frame++, stillFrames++) {
+    await new Promise(requestAnimationFrame);
+  }
+  removeEventListener("scroll", moved, true);
+}"""
 
 
 class OutOfTurns(Exception):
@@ -61,6 +73,9 @@ class Calls:
         variables: dict[str, str] | None = None,
     ) -> dict[str, Any]:
         result = await self._session.act(Action(**action) if action else instruction, variables=variables)
+        if any(action.method in SCROLLS for action in result.actions):
+            with suppress(Error):
+                await self._session.page.evaluate(SCROLLING_ENDS)
         return {"success": result.success, "message": result.message}
 
     async def _observe(self, instruction: str) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from tasks_app.errors import BadInput
 from tasks_app.spec import TaskSpec
 
 SYSTEM = (
-    "You work in a web browser, which is open at a small practice page. Use the tools to do the user's task "
+    "You work in a web browser, which is open at a small page. Use the tools to do the user's task "
     "there. Do not navigate or reload: that gives the task up. When you are done, reply with no tool call."
 )
 

@@ -23,7 +23,7 @@ Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 
 class _Listed(BaseModel):
     name: Label
-    categories: list[Label] = []
+    categories: list[Label]
 
 
 class _Defaults(BaseModel):

@@ -53,6 +53,8 @@ RULE = TypeAdapter(Find)
 def stored(solution: Find | Mapping[str, Find] | None) -> list[dict[str, Any]]:
     """A case's solution as a task keeps it."""
     rules = {"": solution} if isinstance(solution, Find) else solution or {}
+    if not isinstance(rules, Mapping) or not all(isinstance(rule, Find) for rule in rules.values()):
+        raise ValueError("a solution is a Find, or a mapping from phrases to Finds.")
     return [
         {"when": when, "find": RULE.dump_python(rule, exclude_defaults=True)} for when, rule in rules.items()
     ]

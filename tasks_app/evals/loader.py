@@ -7,19 +7,28 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, StringConstraints
 from pydantic_core import to_json
 
 from tasks_app.errors import BadInput, describe
 from tasks_app.evals.definition import Case, Eval
 from tasks_app.evals.find import stored
 from tasks_app.evals.names import checked_name, task_name
+from tasks_app.evals.simple import web_address
 from tasks_app.evals.source import explain, read_source, run_source
 from tasks_app.spec import TaskSpec
 from tasks_app.storable import storable
 from verifiers.fuzzy import Threshold
 
 _URL = re.compile(r"https?://([\w.-]+(?::\d+)?)")
+MISSPELT = {
+    "category": "categories",
+    "testcases": "cases",
+    "exactmatch": "exact_match",
+    "anyorder": "any_order",
+    "retry": "retries",
+    "starturl": "url",
+}
 
 
 class Settings(BaseModel):
@@ -29,7 +38,7 @@ class Settings(BaseModel):
     description: str
     categories: list[Annotated[str, StringConstraints(min_length=1)]]
     cases: list[InstanceOf[Case]] = Field(min_length=1)
-    url: str = Field(pattern=r"^(https?://.+)?$")
+    url: Annotated[str, AfterValidator(lambda url: url and web_address(url))]
     hosts: list[str]
     exact_match: bool
     threshold: Threshold
@@ -99,6 +108,7 @@ def _sets_sorted(value: Any) -> Any:
 def _tasks(definition: type[Eval], class_name: str, source: str, path: Path) -> list[TaskSpec]:
     settings = Settings(**{name: getattr(definition, name) for name in Settings.model_fields})
     _check_methods(definition)
+    _check_spelling(definition)
     name = checked_name(settings.name or re.sub(r"[^\w.-]+", "_", path.stem))
     description = settings.description or inspect.cleandoc(definition.__doc__ or name)
     verifier = _verifier(definition, settings)
@@ -139,6 +149,14 @@ def _check_methods(definition: type[Eval]) -> None:
         function = getattr(definition, method)
         if not inspect.iscoroutinefunction(function) or not _takes(function, len(names) + 1):
             raise ValueError(f"write `async def {method}(self, {', '.join(names)})`.")
+
+
+def _check_spelling(definition: type[Eval]) -> None:
+    """An eval may have attributes of its own, but one that is nearly a setting would be silently ignored."""
+    for name in vars(definition):
+        meant = MISSPELT.get(name.lower().replace("_", ""))
+        if meant and meant not in vars(definition):
+            raise ValueError(f"{name} is not a setting: did you mean {meant}?")
 
 
 def _takes(function: Any, count: int) -> bool:

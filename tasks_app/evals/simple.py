@@ -1,12 +1,19 @@
 """An eval with no code: one Stagehand call on one page. It is the `info` of a task of kind `primitive`."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from tasks_app.evals.page import Page, Reading, read
 from tasks_app.evals.stagehand import Stagehand
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must start with http:// or https:// and name a host")
+    return url
 
 
 class SimpleEval(BaseModel):
@@ -15,7 +22,9 @@ class SimpleEval(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
 
     method: Literal["act", "extract", "observe"] = "extract"
-    start_url: str = Field(title="URL", description="The page to open.")
+    start_url: Annotated[str, AfterValidator(web_address)] = Field(
+        title="URL", description="The page to open."
+    )
     json_schema: dict[str, Any] | None = Field(
         default=None,
         alias="schema",
@@ -32,14 +41,6 @@ class SimpleEval(BaseModel):
         description="For act: what to read of that element. For observe: what to read of each element "
         "found, which makes the result a list.",
     )
-
-    @field_validator("start_url")
-    @classmethod
-    def _is_a_web_address(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError("must start with http:// or https:// and name a host")
-        return url
 
     @model_validator(mode="after")
     def _has_a_sound_schema(self) -> Self:

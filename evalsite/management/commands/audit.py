@@ -81,10 +81,12 @@ class Command(WorkingCommand):
             out.table(["Task", "Problem", "Evidence", "Replay"], rows, left=4)
         if result.gaming:
             rows = [
-                (g.answer, g.verifier, f"{g.passed} of {g.tasks}", figures.percent(g.mean_score))
+                (g.answer, g.verifier, g.scoring, f"{g.passed} of {g.tasks}", figures.percent(g.mean_score))
                 for g in result.gaming
             ]
-            out.table(["An answer with no substance", "Tasks", "Passed", "Mean score"], rows, left=2)
+            out.table(
+                ["An answer with no substance", "Tasks", "Scoring", "Passed", "Mean score"], rows, left=3
+            )
             out.line(CAVEAT, "dim")
         if result.no_solution:
             out.line(
