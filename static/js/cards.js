@@ -12,7 +12,10 @@ export class Cards {
   }
 
   update({ fresh, rollouts, events }) {
-    if (fresh) for (const id of this.#running.keys()) this.#end({ id, state: "queued" });
+    if (fresh) {
+      const listed = new Set(rollouts.map(({ id }) => id));
+      for (const id of this.#running.keys()) if (!listed.has(id)) this.#end({ id, state: "queued" });
+    }
     // An ended rollout gets its last events first, and then leaves its place to a new one.
     const known = (event) => this.#running.get(event.rollout)?.attempt === event.attempt;
     const later = events.filter((event) => !known(event));
@@ -36,7 +39,7 @@ export class Cards {
     card.querySelector("img").hidden = free?.querySelector("img").hidden ?? true;
     if (free) free.replaceWith(card);
     else this.holder.append(card);
-    this.#running.set(id, { card, attempt });
+    this.#running.set(id, { card, attempt, lastEvent: 0 });
   }
 
   #end({ id, state, passed, error }) {
@@ -50,7 +53,11 @@ export class Cards {
   }
 
   #show({ id, rollout, turn, kind, name, text, screenshot }) {
-    const { card } = this.#running.get(rollout);
+    const shown = this.#running.get(rollout);
+    const { card } = shown;
+    // A fresh message starts from each rollout's recent events, which its card may have already.
+    if (id <= shown.lastEvent) return;
+    shown.lastEvent = id;
     card.querySelector("[data-part=turn]").textContent = `turn ${turn}/${this.holder.dataset.turnCap}`;
     if (screenshot) {
       const src = `/runs/${this.run}/screenshots/${screenshot}`;
@@ -58,7 +65,6 @@ export class Cards {
     }
     if (!name && !text) return;
     const line = Object.assign(document.createElement("li"), { className: "clip" });
-    line.dataset.event = id;
     line.append(Object.assign(document.createElement("b"), { textContent: name ?? LABELS[kind] }), ` ${text}`);
     const list = card.querySelector("ol");
     list.append(line);

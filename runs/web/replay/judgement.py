@@ -32,6 +32,10 @@ class Judgement:
     scale: int
 
     @property
+    def failed_checks(self) -> list[dict[str, Any]]:
+        return [check for check in self.score.checks if not check["passed"]] if self.score else []
+
+    @property
     def caveat(self) -> str:
         return CAVEAT if self.scale == 10 else ""
 

@@ -4,6 +4,7 @@ A step is a turn, unless the turn holds several tool calls or pages: then each i
 window of steps is loaded, so a replay opens as fast with thousands of events as with ten.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,6 +81,11 @@ class Step:
     @property
     def action(self) -> str:
         """What two rollouts must agree on for this step to count as the same."""
+        # Models word one click in many ways. The grounder's choice says what was done, once its node
+        # number, which differs from page to page, is taken out.
+        chosen = self.line("grounder")
+        if chosen and chosen.data.get("request") == "Act":
+            return re.sub(r"\[\d+-\d+\] ", "", chosen.text)
         line = self.line("tool_call", "assistant", "grounder")
         return f"{line.data.get('name', '')} {line.summary.strip()}" if line else ""
 

@@ -7,7 +7,7 @@ from runs.models import Review
 from runs.records import EventRecord
 from runs.templatetags.show import markdown
 from runs.web.replay.judgement import word_diff
-from runs.web.replay.steps import WINDOW, Transcript
+from runs.web.replay.steps import WINDOW, Transcript, first_difference
 from runs.web.replay.wording import call_summary
 
 CART = {
@@ -135,6 +135,19 @@ def test_a_failure_links_to_a_pass_and_the_two_open_where_they_part(client, stag
     assert response.context["current"] == response.context["differs_at"] == 60
     assert "choose L" in response.text
     assert "the same steps" in client.get(url(failing, f"beside/{failing.rollout_id}/")).text
+
+
+def test_the_same_click_in_other_words_is_no_difference(stage):
+    live = stage(2)
+    tickets = live.start(), live.start()
+    for ticket, words, node, size in zip(tickets, ("accept", "say yes"), (7, 9), "LM", strict=True):
+        for turn, element in ((1, "button: Accept"), (2, f"radio: {size}")):
+            live.act(ticket, turn, instruction=words)
+            live.emit(
+                ticket, EventRecord("grounder", f"click [0-{node}] {element}", {"request": "Act"}, turn)
+            )
+
+    assert first_difference(*(Transcript(ticket.rollout_id, 1) for ticket in tickets)) == 1
 
 
 def test_a_review_stands_beside_the_verdict(client, make_run):
