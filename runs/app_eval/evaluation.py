@@ -20,7 +20,7 @@ class Scored:
     verdict: Verdict
     success: bool
     error: str
-    duration_ms: float
+    duration_ms: int
 
     @property
     def points(self) -> float:
@@ -30,9 +30,16 @@ class Scored:
 def score_result(task: TaskSpec, result: Mapping[str, Any], scoring: Scoring) -> Scored:
     evidence = as_evidence(result)
     verdict = registry.load({**task.verifier, "scoring": scoring}).verify(evidence)
-    duration = result.get("duration_ms")
-    duration = duration if isinstance(duration, int | float) and 0 < duration < 1e12 else 0
+    duration = _milliseconds(result.get("duration_ms"))
     return Scored(task, verdict, evidence["success"], evidence.get("error", ""), duration)
+
+
+def _milliseconds(reported: Any) -> int:
+    """0 stands for unknown, as the format has it."""
+    try:
+        return max(0, round(float(reported)))
+    except (TypeError, ValueError, OverflowError):
+        return 0
 
 
 def evaluation(scored: Sequence[Scored], scoring: Scoring, run: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from tasks_app.errors import BadInput, describe
 from tasks_app.spec import TaskSpec
-from verifiers.app_eval.base import Criterion, MaxScore, Phrases
+from verifiers.app_eval.base import MaxScore, Phrases
 
 TYPES = ("research", "coding")
 MAX_BYTES = 64 * 2**20
@@ -33,8 +33,14 @@ class _Scoring(_Section):
     rubric: dict[str, str] = {}
 
 
+class _Criterion(_Section):
+    name: str
+    weight: float = Field(ge=0, allow_inf_nan=False)
+    description: str = ""
+
+
 class _Evaluation(_Section):
-    criteria: list[Criterion] = []
+    criteria: list[_Criterion] = []
     required_elements: Phrases = []
     scoring: _Scoring = _Scoring()
 

@@ -51,7 +51,7 @@ class AgentProcess:
         lifeline, self._descriptors["lifeline"] = os.pipe()
         try:
             self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", _KEEPER, str(lifeline), *self._command),
+                *(sys.executable, "-I", str(_KEEPER), str(lifeline), *self._command),
                 stdin=self._descriptors["stdin"],
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,

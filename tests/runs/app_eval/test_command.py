@@ -92,6 +92,12 @@ def test_failures_and_timeouts_are_results(app):
     assert scores(json.loads(app_eval("evaluate", LATEST, "--format", "json"))) == scores(summary)
 
 
+def test_a_duration_that_is_no_number_is_unknown(app):
+    prompts = [f"script {json.dumps([{'duration_ms': value}])}" for value in ("30", 10.0, "n/a", None)]
+    app_eval("--root", app, "--server", *own_tasks(*prompts))
+    assert read("summary")["avg_duration_ms"] == 20
+
+
 def test_the_root_comes_from_the_flag_then_the_variable_then_the_folder(app, tmp_path, monkeypatch):
     other, _ = eliza_app(tmp_path / "other")
     monkeypatch.chdir(app / "packages/agent")

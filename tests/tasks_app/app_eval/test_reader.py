@@ -33,6 +33,12 @@ def test_elizas_files_load_unchanged(samples):
     assert tasks["code-001"].categories == ("coding", "cli", "intermediate")
 
 
+def test_null_is_the_same_as_absent():
+    criterion = {"name": "depth", "weight": "0.5", "description": None}
+    task = read_task({**TASK, "context": None, "evaluation": {"criteria": [criterion]}})
+    assert task.verifier["criteria"] == [{"name": "depth", "weight": 0.5, "description": ""}]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_one_file_is_enough_and_gives_its_tasks_their_type(tmp_path, encoding):
     task = {"id": 7, "prompt": "Écris.", "expected_keywords": None}
