@@ -80,20 +80,20 @@ def print_report(command: Subcommand, run: Run, as_json: bool, by: Sequence[str]
             )
     failures = _failures(selection)
     for place, summary in enumerate(summaries):
-        if details := [*_details(summary.figures), *failures[place]]:
+        if details := [*_details(summary.figures, selection.score_scale), *failures[place]]:
             out.line()
             out.line(digest.title(summary.model), "bold")
             for detail in details:
                 out.line(f"  {detail}")
 
 
-def _details(result: Figures) -> list[str]:
+def _details(result: Figures, score_scale: int) -> list[str]:
     lines = []
     if (k := len(result.pass_at_k)) > 1:
         any_of, all_of = figures.percent(result.pass_at_k[k]), figures.percent(result.pass_all_k[k])
         lines.append(f"pass@{k} {any_of} · pass^{k} {all_of}")
     if result.mean_score != result.exact_match:
-        lines.append(f"Mean score {figures.number(result.mean_score)}")
+        lines.append(f"Mean score {figures.score(result.mean_score, score_scale)}")
     if result.errored:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in result.errors.items())
         lines.append(

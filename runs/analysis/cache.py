@@ -66,7 +66,7 @@ def is_filed(run: Run) -> bool:
     return not run.is_active and run.total >= FILE_FROM_ROLLOUTS
 
 
-def filed(run: Run, part: str, stamp: Hashable, build: Callable[[], Arrays]) -> Arrays:
+def filed(run: Run, part: str, stamp: object, build: Callable[[], Arrays]) -> Arrays:
     """The arrays in the run's file, if they were written under this `stamp`, or else those of `build`."""
     if not is_filed(run):
         return build()

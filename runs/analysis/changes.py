@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from runs.analysis import figures
 from runs.analysis.summary import Figures
@@ -29,7 +30,7 @@ class MetricChange:
         return {"a": a, "b": b, "difference": None if a is None or b is None else b - a}
 
 
-def metric_changes(a: Figures, b: Figures) -> list[MetricChange]:
+def metric_changes(a: Figures, b: Figures, score_scale: int = 1) -> list[MetricChange]:
     def field(key: str, label: str, show: Format, good: int) -> MetricChange:
         return _change(key, label, getattr(a, key), getattr(b, key), show, good)
 
@@ -44,7 +45,7 @@ def metric_changes(a: Figures, b: Figures) -> list[MetricChange]:
         field("exact_match", "Exact match", figures.percent, _HIGHER),
         field("exact_match_completed", "Exact match of completed", figures.percent, _HIGHER),
         field("error_rate", "Error rate", figures.percent, _LOWER),
-        field("mean_score", "Mean score", figures.number, _HIGHER),
+        field("mean_score", "Mean score", partial(figures.score, scale=score_scale), _HIGHER),
     ]
     if (k := min(len(a.pass_at_k), len(b.pass_at_k))) > 1:
         changes += [

@@ -131,7 +131,7 @@ def _contrast(selection: Selection, comparison: Comparison, pairing: Pairing, li
 
     if not comparison.winner and not comparison.sequential:
         comparison = replace(comparison, notes=comparison.notes + _score_note(selection, comparison, pairing))
-    metrics = metric_changes(figures_of(columns, a_rows), figures_of(columns, b_rows))
+    metrics = metric_changes(figures_of(columns, a_rows), figures_of(columns, b_rows), selection.score_scale)
     return Contrast(
         comparison, metrics, changes(1), changes(-1), *_left_out(selection, comparison, pairing, limit)
     )
@@ -173,7 +173,7 @@ def _score_note(selection: Selection, comparison: Comparison, pairing: Pairing) 
     if np.allclose(differences, pairing.differences()) or (p := sign_flip_p(differences)) >= ALPHA:
         return []
     ahead = comparison.b if differences.sum() > 0 else comparison.a
-    gap = figures.number(abs(float(differences.mean())), digits=2)
+    gap = figures.score(abs(float(differences.mean())), selection.score_scale)
     return [f"By mean score, {ahead.label} is ahead by {gap} ({figures.p_value(p)}, uncorrected)."]
 
 

@@ -80,6 +80,14 @@ def number(value: float | None, digits: int = 3) -> str:
     return _trimmed(value, max(0, digits - 1 - exponent))
 
 
+def score_scale(verifier: dict[str, Any]) -> int:
+    return 10 if verifier.get("type") in ("research", "coding") else 1
+
+
+def score(value: float | None, scale: int = 1) -> str:
+    return number(value) if value is None or scale == 1 else f"{number(value * scale)}/{scale}"
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 

@@ -17,8 +17,12 @@ from runs.models import Event, Run
 
 MAX_BLOCK_BYTES = 64 * 2**20
 _SEARCHED = ("user", "assistant", "tool_call")
-_EMPTY = {"block": np.empty(0, np.uint8), "starts": np.empty(0, np.int64), "rollouts": np.empty(0, np.int64)}
-_TOO_LARGE = {"too_large": np.array(True)}
+_EMPTY: Arrays = {
+    "block": np.empty(0, np.uint8),
+    "starts": np.empty(0, np.int64),
+    "rollouts": np.empty(0, np.int64),
+}
+_TOO_LARGE: Arrays = {"too_large": np.array(True)}
 
 
 def rollouts_saying(run: Run, text: str) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from runs.analysis import cache
+from runs.analysis import cache, figures
 from runs.analysis.cache import Arrays
 from runs.analysis.columns import ERRORS, FINISHED, MODE_CODES, STATES, columns_of, joined
 from runs.analysis.filters import OUTCOMES, Filter
@@ -15,7 +15,9 @@ from runs.analysis.lineup import Model, lineup
 from runs.analysis.search import rollouts_saying
 from runs.models import Entry, Run
 from tasks_app.errors import BadInput
+from tasks_app.models import TaskVersion
 
+MAX_JOINED_ROLLOUTS = 4_000_000
 _RANGES = ("score", "cost", "seconds")
 
 
@@ -74,6 +76,12 @@ class Selection:
     def finished_of(self) -> dict[Model, np.ndarray]:
         return {model: self.finished(rows) for model, rows in self.rows_of.items()}
 
+    @cached_property
+    def score_scale(self) -> int:
+        """What a full score reads as: app-eval's are shown out of 10."""
+        version = TaskVersion.objects.filter(pk__in=self.columns["version"][self.rows[:1]].tolist()).first()
+        return figures.score_scale(version.verifier) if version else 1
+
     def finished(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.columns["state"][rows] == FINISHED]
 
@@ -85,7 +93,9 @@ class Selection:
 
     def choices(self) -> Choices:
         def present(column: str, words: Sequence[str]) -> list[str]:
-            return [words[code] for code in np.flatnonzero(np.bincount(self.columns[column])) if code]
+            return [
+                words[code] for code in np.flatnonzero(np.bincount(self.columns[column])).tolist() if code
+            ]
 
         categories, sites = (self.labels.tagging(by).given() for by in ("category", "site"))
         models = list(dict.fromkeys(model.name for model in self._lineup))
@@ -148,6 +158,8 @@ def select(filter: Filter) -> Selection:
         raise BadInput(f"There is no run {missing[0]}.")
     if not runs:
         raise BadInput("Choose at least one run.")
+    if len(runs) > 1 and sum(run.total for run in runs) > MAX_JOINED_ROLLOUTS:
+        raise BadInput(f"Runs viewed together can hold {MAX_JOINED_ROLLOUTS:,} rollouts. Choose fewer.")
     return Selection(runs, filter)
 
 

@@ -94,7 +94,8 @@ def headline(order: Sequence[Model], comparisons: Sequence[Comparison]) -> list[
     if close:
         sentences.append(f"The data cannot separate {leader.label} from {figures.listed(close)}.")
     if beaten:
-        sentences.append(f"{leader.label} leads {figures.listed(beaten)}.")
+        also = "It also" if steps[0].winner == leader and not close else leader.label
+        sentences.append(f"{also} leads {figures.listed(beaten)}.")
     return sentences
 
 

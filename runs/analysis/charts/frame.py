@@ -74,6 +74,7 @@ def rows_height(rows: int) -> int:
 
 def markers(models: Sequence[Model], size: int = 9) -> dict[Model, Json]:
     """Models that share a colour, as all baselines do, differ in shape."""
+    models = sorted(models, key=lambda model: model.entry_id)
     colours = [model.colour for model in models]
     return {
         model: {"color": model.colour, "size": size, "symbol": _SYMBOLS[colours[:i].count(model.colour) % 4]}

@@ -10,7 +10,7 @@ from runs.analysis.summary import Figures, Summary, frontier, full_cost
 
 Link = Callable[[Model], str]
 _WHISKERS_UP_TO = 8
-_LOG_FROM_RATIO = 20
+_LOG_FROM_RATIO = 10
 
 
 def exact_match(summaries: Sequence[Summary], link: Link) -> Chart:

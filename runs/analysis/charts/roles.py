@@ -9,7 +9,7 @@ from runs.analysis.summary import Figures, Summary
 
 _COLOURS = {
     "agent": "var(--accent)",
-    "grounder": "var(--heat-high)",
+    "grounder": "var(--series-5)",
     "judge": "var(--warn)",
     "browser": "var(--border-strong)",
 }
@@ -70,7 +70,7 @@ def _stacked(
                     "name": role.capitalize(),
                     "x": means,
                     "y": list(range(len(models))),
-                    "marker": {"color": colour},
+                    "marker": {"color": colour, "line": {"color": "var(--bg)", "width": 1}},
                     "hovertext": [
                         frame.hover(m.label, f"{role}: {show(x)}") for m, x in zip(models, means, strict=True)
                     ],

@@ -16,6 +16,7 @@ from runs.analysis.summary import Summary, summarise
 _MAX_CATEGORIES = 16
 _NUMBERED_UP_TO = 10
 _MAX_STEPS = 100
+_MARKED_UP_TO = 12
 
 
 def run_charts(selection: Selection) -> list[Chart]:
@@ -114,25 +115,21 @@ def _turn_cap(selection: Selection) -> Chart | None:
         if len(rows):
             within = np.searchsorted(np.sort(turns[rows[passed[rows]]]), caps, "right") / len(rows)
             curves[model] = dict(zip(caps.tolist(), within.tolist(), strict=True))
-    axis = frame.titled("Turn cap", {"dtick": 1} if most <= 10 else {})
+    axis = frame.titled("Turn cap", {"range": [0.7, most * 1.03]} | ({"dtick": 1} if most <= 10 else {}))
     caption = "The share of rollouts that passed and ended within that many turns."
-    return Chart(
-        "turn-cap", "Success against turn cap", caption, _curves(curves, axis, "within {} turns", steps=True)
-    )
+    return Chart("turn-cap", "Success against turn cap", caption, _curves(curves, axis, "within {} turns"))
 
 
-def _curves(
-    curves: Mapping[Model, Mapping[int, float]], axis: Json, wording: str, steps: bool = False
-) -> Json:
+def _curves(curves: Mapping[Model, Mapping[int, float]], axis: Json, wording: str) -> Json:
     markers = frame.markers(list(curves), size=6)
     traces = [
         {
             "type": "scatter",
-            "mode": "lines" if steps else "lines+markers",
+            "mode": "lines+markers" if len(curve) <= _MARKED_UP_TO else "lines",
             "name": frame.short(model.label),
             "x": list(curve),
             "y": list(curve.values()),
-            "line": frame.line(markers[model]) | {"shape": "hv" if steps else "linear"},
+            "line": frame.line(markers[model]),
             "marker": markers[model],
             "hovertext": [
                 frame.hover(model.label, f"{wording.format(x)}: {figures.percent(y)}")

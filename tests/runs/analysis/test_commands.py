@@ -5,6 +5,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from runs.analysis.report import report
+from tasks_app.app_eval import bundled_tasks
+from tests.runs.analysis.writes import finish, scored
 
 pytestmark = pytest.mark.django_db
 
@@ -22,6 +24,13 @@ def test_report(make_run):
     groups = json.loads(printed("report", run.pk, "--by", "category", "--json"))["groups"]
     assert [(group["model"], group["passed"]) for group in groups] == [("a", 8), ("b", 0)]
     assert "| a | 80% (8/10) |" in printed("report", run.pk, "--markdown")
+
+
+def test_app_evals_mean_score_reads_out_of_ten(make_run):
+    run = finish(make_run({"m": "Q"}, tasks=bundled_tasks()[:1]), scored(0.72))
+    assert "Mean score 7.2/10" in printed("report", run.pk)
+    assert "7.2/10" in printed("compare", run.pk, run.pk)
+    assert report(run)["models"][0]["mean_score"] == 0.72
 
 
 def test_runs_are_listed_newest_first(make_run):

@@ -86,7 +86,9 @@ def test_a_filter_survives_its_url():
     assert Filter.from_query({"model": "a", "run": 3}) == Filter(model=["a"], run=[3])
 
 
-def test_bad_requests_are_refused(run):
+def test_bad_requests_are_refused(run, make_run):
+    with pytest.raises(BadInput, match="Choose fewer"):
+        picked(run, make_run(passed=1, total=5_000_000))
     with pytest.raises(BadInput, match="no run 999"):
         select(Filter(run=[run.pk, 999]))
     for view in (table.rollouts, task_grid):
