@@ -48,14 +48,17 @@ class ResponsesModel(OpenAIModel):
         ]
 
         stop: Any = "refusal" if any(part["type"] == "refusal" for part in parts) else "done"
-        if body.get("status") == "incomplete":
+        usage = usage_of(body, "input_tokens", "output_tokens")
+        limit = self.spec.params.get("max_tokens") or self.spec.params.get("max_output_tokens")
+        # Ollama calls a reply completed even where the limit cut it off.
+        if body.get("status") == "incomplete" or usage.output == limit:
             filtered = (body.get("incomplete_details") or {}).get("reason") == "content_filter"
             stop = "refusal" if filtered else "length"
         reply = Reply(
             text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
             tool_calls=[_tool_call(item) for item in items if item["type"] == "function_call"],
             stop=stop,
-            usage=usage_of(body, "input_tokens", "output_tokens"),
+            usage=usage,
             reasoning="\n\n".join(part["text"] for part in thoughts),
         )
         return reply, items

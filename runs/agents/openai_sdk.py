@@ -14,7 +14,7 @@ from typing import Any
 
 
 def _deferred(name: str, parent: ModuleSpec | None) -> ModuleType:
-    spec = PathFinder.find_spec(name, parent and parent.submodule_search_locations)
+    spec = PathFinder.find_spec(name, parent.submodule_search_locations if parent else [])
     if spec is None or spec.loader is None:
         raise ModuleNotFoundError(f"No module named {name!r}")
     module, loader = module_from_spec(spec), spec.loader

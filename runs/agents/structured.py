@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 _WRAPPER = "value"
@@ -31,7 +32,9 @@ def as_object(schema: Schema) -> Schema:
     if schema.get("type") == "object":
         return inner
     # References start from the root, so their targets stay there.
-    targets = {keyword: inner.pop(keyword) for keyword in ("$defs", "definitions") if keyword in inner}
+    targets: Schema = {
+        keyword: inner.pop(keyword) for keyword in ("$defs", "definitions") if keyword in inner
+    }
     return {"type": "object", "properties": {_WRAPPER: inner}, "required": [_WRAPPER], **targets}
 
 
@@ -80,7 +83,7 @@ def read_json(text: str, schema: Schema) -> Any:
     fenced = _FENCED.search(text)
     # Only the first bracket counts: a later one may open a mere part of a reply that was cut off.
     bracket = re.search(r"[{\[]", text)
-    attempts = [(_DECODER.decode, text)]
+    attempts: list[tuple[Callable[[str], Any], str]] = [(_DECODER.decode, text)]
     if fenced:
         attempts.append((_DECODER.decode, fenced[1]))
     if bracket:

@@ -171,4 +171,6 @@ def _read_prompt(path: Path) -> str:
         raise BadInput(f"{path} is not UTF-8 text.")
     if len(text) > MAX_PROMPT_CHARACTERS:
         raise BadInput(f"{path} is longer than {MAX_PROMPT_CHARACTERS:,} characters.")
+    if not text.strip():
+        raise BadInput(f"{path} is empty.")
     return text.strip()

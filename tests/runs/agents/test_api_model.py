@@ -106,6 +106,11 @@ def test_max_tokens_and_reasoning_effort_are_worded_for_each_protocol(provider, 
     assert {name: provider.requests[0].body[name] for name in expected} == expected
 
 
+def test_a_response_that_used_every_token_is_cut_off_whatever_its_status(provider):
+    provider.script(Say("Once upon a", usage=Tokens(output=3)))
+    assert talk(replace(resolve(PROTOCOLS[1]), params={"max_tokens": 3}))[0].stop == "length"
+
+
 def test_a_thinking_budget_leaves_room_for_the_answer(provider):
     talk(replace(resolve(PROTOCOLS[0]), params={"thinking": {"type": "enabled", "budget_tokens": 32_000}}))
     assert provider.requests[0].body["max_tokens"] == 48_000

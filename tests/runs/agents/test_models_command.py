@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from io import StringIO
 
@@ -73,6 +74,7 @@ def test_a_program_is_registered_with_its_folder(tmp_path, monkeypatch, program)
         (["add", "mine", "ollama/m", "--price", "input=1"], "output"),
         (["add", "mine", "ollama/m", "--system-prompt", "missing.txt"], "missing.txt"),
         (["add", "mine", "ollama/m", "--system-prompt", sys.executable], "not UTF-8"),
+        (["add", "mine", "ollama/m", "--system-prompt", os.devnull], "is empty"),
         (["add", "command/mine", "no-such-program"], "no program"),
         (["add", "command/mine", "'unclosed"], "command line"),
         (["add", "command/mine", sys.executable, "--param", "colour=red"], "colour"),

@@ -20,12 +20,14 @@ pytestmark = [pytest.mark.long, pytest.mark.skipif(not SERVER, reason="EVALSITE_
 @pytest.fixture(params=[("compatible", "/v1"), ("openai", "/v1"), ("anthropic", "")], ids=lambda p: p[0])
 def model(request):
     provider, path = request.param
-    params = {"temperature": 0, "max_tokens": 100}
+    params = {"temperature": 0, "max_tokens": 40}
     return ModelSpec("small", provider, "smollm2-360m", SERVER + path, params=params)
 
 
 def test_a_tool_is_called_and_its_result_reaches_the_next_turn(model):
-    prompt = 'Call the function look_up with the product "soap". Reply with a <tool_call> and nothing else.'
+    # A model this small needs an example.
+    example = '<tool_call>{"name": "look_up", "arguments": {"product": "milk"}}</tool_call>'
+    prompt = f"For milk you reply {example}\nNow reply for soap."
     first, second = talk(model, prompt, tools=[LOOK_UP], result="Soap costs $4.", turns=2)
     assert (first.tool_calls[0].name, json.loads(first.tool_calls[0].arguments)) == (
         "look_up",
@@ -42,8 +44,8 @@ def test_a_reply_that_is_cut_off_is_not_done(model):
 
 def test_json_is_extracted(model):
     schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-    answer = ask(model, schema, 'The shop is in Paris. Which city? Answer like {"city": "Rome"}.')
-    assert isinstance(answer.data["city"], str)
+    answer = ask(model, schema, 'For Rome you reply {"city": "Rome"}\nNow reply for Paris.')
+    assert answer.data == {"city": "Paris"}
 
 
 def test_an_unknown_model_is_fatal(model):
