@@ -1,0 +1,93 @@
+import pytest
+
+from tasks_app.carts import live_catalogue, polite_client
+from tasks_app.errors import BadInput
+from tasks_app.sites.shops.shop import shop_named
+from tests.fakes.site import FakeSite, Served, as_json, redirect
+
+
+def read(store, **options):
+    return live_catalogue.read_catalogue(f"{store.url}/", **options)
+
+
+def test_every_page_is_read_a_second_apart_and_nothing_that_robots_txt_rules_out(store, waits):
+    catalogue = read(store)
+    assert (catalogue.currency, catalogue.offers) == ("USD", shop_named("kinetiq").catalogue.offers)
+    assert store.requested == ["/robots.txt", *["/products.json"] * 3, "/meta.json"]
+    assert waits == [0, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("rules", ["*\nDisallow: /", "*\nDisallow: /*.json", "evalsite\nDisallow: /products"])
+def test_a_store_that_turns_robots_away_is_not_read(store, rules):
+    store.pages["/robots.txt"] = f"User-agent: {rules}\n"
+    with pytest.raises(BadInput, match=r"does not allow reading /products\.json"):
+        read(store)
+    assert store.requested == ["/robots.txt"]
+
+
+def test_a_crawl_delay_is_kept(store, waits):
+    store.pages["/robots.txt"] = "User-agent: *\nCrawl-delay: 5\n"
+    read(store)
+    assert set(waits[1:]) == {5}
+
+
+@pytest.mark.parametrize(("header", "wait"), [("7", 7), ("Thu, 01 Jan 1970 00:00:09 GMT", 9), ("soon", 2)])
+def test_retry_after_is_kept(store, waits, header, wait):
+    replies = [Served(status=429, headers={"Retry-After": header})]
+    store.pages["/products.json"] = lambda request: replies.pop() if replies else store.page(request)
+    assert len(read(store).products) == 64
+    assert waits[:4] == [0, 1, wait, 1]
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "message"),
+    [
+        ("/products.json", Served(status=429, headers={"Retry-After": "86400"}), "wait of 86,400 seconds"),
+        ("/products.json", Served(status=429), "HTTP 429, 4 times"),
+        ("/products.json", Served(status=403), "HTTP 403"),
+        ("/products.json", Served("<html>"), "did not answer in JSON"),
+        ("/products.json", Served("[" * 100_000), "did not answer in JSON"),
+        ("/products.json", as_json({"products": [{"id": 1}]}), "not a Shopify catalogue: products.0.handle"),
+        ("/products.json", redirect("/products.json"), "redirects too many times"),
+        ("/products.json", redirect("/checkout"), "does not allow reading /checkout"),
+        ("/robots.txt", Served(status=503), "HTTP 503"),
+        ("/meta.json", Served(status=404), "Give it with --currency"),
+    ],
+)
+def test_a_store_that_cannot_be_read_gets_one_clear_message(store, path, reply, message):
+    store.pages[path] = reply
+    with pytest.raises(BadInput, match=message):
+        read(store)
+
+
+def test_a_redirect_to_another_site_is_not_followed(store):
+    other = FakeSite({})
+    store.pages["/products.json"] = redirect(f"{other.url}/products.json")
+    with pytest.raises(BadInput, match="leads to another site"):
+        read(store)
+    other.close()
+    assert other.requested == []
+
+
+def test_the_stores_own_currency_wins_over_the_one_given(store):
+    assert read(store, currency="EUR").currency == "USD"
+    del store.pages["/meta.json"], store.pages["/robots.txt"]
+    assert read(store, currency="EUR").currency == "EUR"
+    store.pages["/cart.js"] = as_json({"currency": "GBP"})
+    assert read(store, currency="EUR").currency == "GBP"
+
+
+def test_a_store_that_ignores_paging_is_read_once(store):
+    store.pages["/products.json"] = as_json({"products": store.products})
+    assert len(read(store).products) == 64
+    assert store.requested.count("/products.json") == 2
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"),
+    [(polite_client, "MAX_REPLY_BYTES"), (live_catalogue, "MAX_VARIANTS"), (live_catalogue, "MAX_PAGES")],
+)
+def test_past_a_limit_it_refuses_rather_than_use_a_part(store, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 1 if limit == "MAX_PAGES" else 1000)
+    with pytest.raises(BadInput, match="is over"):
+        read(store)
