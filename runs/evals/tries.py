@@ -77,6 +77,12 @@ class _Try:
                 return await self.script.perform(session, send)
         except TimeoutError:
             raise RolloutError("timeout", f"The eval took longer than {self.limit:g} s.") from None
+        except RolloutError as error:
+            if error.kind == "browser" and (refusals := session.watch.refusals):
+                raise RolloutError(
+                    "browser", f"{error} ({refusals[0]}: add it to the eval's hosts)"
+                ) from None
+            raise
         except OutOfTurns:
             self.attempt.outcome.stop = "max_turns"
             return {"failure": f"It needed more than {self.attempt.options.max_turns} Stagehand calls."}

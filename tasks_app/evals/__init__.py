@@ -2,7 +2,7 @@
 
 from tasks_app.evals.definition import Case, Eval
 from tasks_app.evals.find import Find
-from tasks_app.evals.page import Element, Page, form_values, ids_of
+from tasks_app.evals.page import Element, Page, form_values, ids_of, read
 from tasks_app.evals.stagehand import Acted, Stagehand, WrongAnswer
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "WrongAnswer",
     "form_values",
     "ids_of",
+    "read",
 ]

@@ -1,12 +1,14 @@
 """`evals.config.json`: categories of evals, and defaults for runs started in its folder."""
 
 import json
+import os
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from tasks_app.errors import BadInput, describe
 from tasks_app.evals.loader import read_eval_file
@@ -18,7 +20,18 @@ MAX_BYTES = 5_000_000
 FOLDERS = ("evals", "tasks", ".")
 """Where a name's file is looked for, beside the config."""
 
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LENGTH)]
+
+def _printable(name: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f]", name):
+        raise ValueError(f"{name!r} holds a control character")
+    return name
+
+
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LENGTH),
+    AfterValidator(_printable),
+]
 
 
 class _Listed(BaseModel):
@@ -112,4 +125,5 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _file_of(name: str, folder: Path) -> Path | None:
     candidates = (folder / place / f"{name.removesuffix('.py')}.py" for place in FOLDERS)
-    return next((path for path in candidates if path.is_file()), None)
+    # Path.is_file raises where a name is too long for the file system.
+    return next(filter(os.path.isfile, candidates), None)

@@ -1,4 +1,8 @@
-"""Reading a page's state, for evals to return."""
+"""Reading a page's state, for evals to return.
+
+Nothing here waits for an element. Where a model has left the page, waiting would end in an error, and
+that should be a wrong answer.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -47,7 +51,7 @@ class Element:
         return scope.locator(" > ".join(path) or "html").first
 
 
-async def read(locator: Locator, reading: Reading) -> Any:
+async def read(locator: Locator, reading: Reading = "text") -> Any:
     """None where there is no such element."""
     return await locator.first.evaluate(_READINGS[reading]) if await locator.count() else None
 
@@ -59,8 +63,8 @@ async def ids_of(page: Page, elements: Iterable[Element]) -> list[str | None]:
 
 async def form_values(form: Locator) -> dict[str, str]:
     """What a form would send, leaving out empty fields. A file gives its name."""
-    return await form.evaluate(
-        """form => {
+    return await form.evaluate_all(
+        """([form]) => {
             const values = {};
             for (const [name, field] of new FormData(form)) {
                 const value = field.name ?? field;

@@ -21,7 +21,10 @@ class Job:
 
 async def perform(job: Job, page: Page, send: Send) -> dict[str, Any]:
     """Return the evidence, or raise what the eval raised. `send` is told `ready` when setup ends."""
-    definition: Eval = getattr(run_source(job.info.source, job.path), job.info.eval)()
+    found = getattr(run_source(job.info.source, job.path), job.info.eval)
+    if not issubclass(found, Eval):
+        raise TypeError(f"{job.info.eval} is not an eval")
+    definition = found()
     case = definition.cases[job.info.case]
     await definition.setup(page)
     await send("ready", {})

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import threading
 import traceback
 from contextlib import redirect_stdout
 from importlib.util import decode_source
@@ -11,6 +12,7 @@ from types import ModuleType
 from tasks_app.errors import BadInput
 
 MAX_BYTES = 200_000
+_one_at_a_time = threading.RLock()
 
 
 def read_source(path: Path) -> str:
@@ -39,7 +41,7 @@ def run_source(source: str, path: Path) -> ModuleType:
     sys.path.append(folder)
     try:
         # With --json, stdout holds the report alone.
-        with redirect_stdout(sys.stderr):
+        with _one_at_a_time, redirect_stdout(sys.stderr):
             exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
     finally:
         sys.path.remove(folder)

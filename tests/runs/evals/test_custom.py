@@ -155,3 +155,24 @@ def test_a_page_can_launch_an_eval_only_once_it_is_registered(write_eval, shared
     done = shared_cli("tasks", "register", "mine.py", "--suite", "team")
     assert done.stdout == "Registered mine.py: 1 task in the suite team.\n", done.stderr
     assert [task.name for task in plan_run(request).tasks] == ["mine"]
+
+
+@pytest.mark.browser
+def test_an_eval_has_all_of_playwright_within_its_sites_and_turns(run_now, write_eval):
+    own_page = """
+        await page.set_content("<button onclick='document.title = prompt()'>Ask</button>")
+        page.on("dialog", lambda dialog: dialog.accept("ok"))
+        (button,) = await stagehand.observe('the "Ask" button')
+        await stagehand.act(button)
+        return await page.title()
+    """
+    tasks = [
+        write_eval("own_page", own_page),
+        write_eval("elsewhere", "await page.goto('http:/' + '/kinetiq.test/')"),
+        write_eval("endless", "while True: await stagehand.observe('links')"),
+    ]
+    run = run_now(tasks, "baseline/lexical", options={"max_turns": 2})
+    assert ending(run, "own_page") == (True, "", "")
+    assert "add it to the eval's hosts" in ending(run, "elsewhere")[2]
+    endless = run.rollouts.get(version__task__name="endless")
+    assert (endless.stop, endless.turns, endless.error) == ("max_turns", 2, "")

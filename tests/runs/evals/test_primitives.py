@@ -120,3 +120,20 @@ def test_a_model_grounds_evals_that_have_no_code(run_now, provider):
 def test_what_cannot_work_is_refused_at_launch(db, task, model, message):
     with pytest.raises(BadInput, match=message):
         plan_run(RunRequest(target="x", models=[model]), file=TaskFile("x", [task]))
+
+
+@pytest.mark.browser
+@pytest.mark.long
+def test_a_grounder_that_is_always_wrong_fails_every_primitive_with_no_error(run_now, provider):
+    line = "link: Pricing"
+
+    def ground(request):
+        found = re.search(rf"\[([\d-]+)\] {line}", request.prompt)[1]
+        element = {"elementId": found, "description": line, "method": "click", "arguments": []}
+        answer = {"action": element, "twoStep": False, "elements": [element]}
+        return {name: answer.get(name) for name in request.schema["properties"]}
+
+    provider.respond = ground
+    run = run_now("primitives", "anthropic/claude-haiku-4-5")
+    assert {task: result for task, result in results(run).items() if result != (False, "")} == {}
+    assert run.done == 56

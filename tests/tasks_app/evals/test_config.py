@@ -71,6 +71,7 @@ def test_stagehands_own_files_load(samples, tmp_path):
         ('{"categories": {"a": "x"}}', "categories.a: Input should be a valid list"),
         ('{"tasks": [{"categories": []}]}', "tasks.0.name: Field required"),
         ('{"tasks": [{"name": "x", "category": ["a"]}]}', "tasks.0.categories: Field required"),
+        ('{"categories": {"a": ["x\\u0000"]}}', "holds a control character"),
         ('{"defaults": {"trials": 0}}', "defaults.trials"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
     ],
