@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -38,13 +39,13 @@ class Scorer:
         done = self.runner.run(self._score_all([attempt for _, attempt in pairs]))
         return [pair for pair, is_done in zip(pairs, done, strict=True) if is_done]
 
-    def _attempt(self, rollout: Rollout, task: TaskSpec, evidence: dict) -> Attempt:
+    def _attempt(self, rollout: Rollout, task: TaskSpec, evidence: dict[str, Any]) -> Attempt:
         ticket = Ticket(rollout.run_id, rollout.pk, task.version_id or 0, rollout.attempt)
         error = "" if rollout.error == "scorer" else rollout.error
         outcome = Outcome(None, evidence, rollout.stop, error, turns=rollout.turns)  # type: ignore[arg-type]
         entrant, options = self.entries[rollout.entry_id]
         attempt = Attempt(
-            ticket, task, rollout.trial, entrant, options, self.resources, lambda *_: None, outcome
+            ticket, task, rollout.trial, entrant, options, self.resources, lambda *_: None, outcome=outcome
         )
         attempt.began -= rollout.seconds or 0
         return attempt

@@ -42,7 +42,7 @@ class TaskListAdmin(Admin):
     list_select_related = ["suite", "current"]
     search_fields = ["name", "current__prompt"]
     show_facets = admin.ShowFacets.NEVER
-    ordering = ["-pk"]
+    ordering = ["suite_id", "pk"]
     actions = ["categorise", "duplicate", "archive", "unarchive"]
     change_list_template = "admin/tasks/list.html"
 

@@ -34,10 +34,10 @@ class BrowseInfo(PromptInfo):
 
 
 class CartInfo(BrowseInfo):
-    task_id: str = Field(default="", title="Task id", description="What `task_ids` selects it by.")
+    task_id: str = Field(default="", title="Task id", description="For a run's task_ids.")
     location: str = Field(default="", description="The shopper's country, such as US.")
     verifier_path: str = Field(
-        default="", title="Verifier function", description="One that was registered from the command line."
+        default="", title="Verifier function", description="Registered on the command line."
     )
 
 

@@ -13,7 +13,7 @@ from tasks_app.forms.fields import LinesField, SolutionField, TextField, area
 from tasks_app.library import BUNDLED
 from tasks_app.models import Task
 from tasks_app.spec import NAME_LENGTH, TaskSpec
-from verifiers.registry import verifier_class
+from verifiers.registry import VERIFIERS, verifier_class
 
 VERIFIER_LABELS = {
     "exact": "Exact text",
@@ -81,9 +81,10 @@ class TaskForm(forms.Form):
         form = DerivedForm(info_model(self.stored.kind), self.stored.info, data, prefix="info")
         if field := form.fields.get("verifier_path"):
             own = form.initial["verifier_path"]
-            names = dict.fromkeys(filter(None, [own, *registered_verifiers()]))
+            built_in = own if own == VERIFIERS["cart"] else ""
+            names = registered_verifiers()
             field.widget = forms.Select(
-                choices=[("", "None: use the checks"), *zip(names, names, strict=True)]
+                choices=[(built_in, "None: use the checks"), *zip(names, names, strict=True)]
             )
         return form
 

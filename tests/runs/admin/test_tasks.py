@@ -1,0 +1,284 @@
+import time
+from dataclasses import replace
+
+import pytest
+from django.contrib.admin.models import LogEntry
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from runs.engine.foreground import work_on
+from runs.models import Rollout
+from tasks_app.admin.editing import spec_of
+from tasks_app.files.authored import AUTHORED
+from tasks_app.library import save_tasks, suite_tasks, sync_bundled
+from tasks_app.models import Category, Suite, Task, TaskVersion
+from tasks_app.spec import TaskSpec
+
+LIST = "/admin/tasks_app/task/"
+SUM = TaskSpec("sum", "prompt", "What is 2 + 3?", {"type": "exact", "expected": "5"})
+
+
+def url(task, page="change"):
+    return f"{LIST}{task.pk}/{page}/"
+
+
+def numbered(count):
+    return [replace(SUM, name=f"t{n}", prompt=f"Say {n}.", categories=(f"c{n % 7}",)) for n in range(count)]
+
+
+@pytest.fixture
+def task(db):
+    save_tasks("quiz", [SUM])
+    return Task.objects.get()
+
+
+def test_a_new_task_keeps_what_was_typed(editor):
+    typed = {"suite": "quiz", "name": "bond", "prompt": " Who?\r\nSay.", "check-expected": "007"}
+    page = editor(f"{LIST}add/").post(typed, categories="film\r\nspies")
+    [task] = suite_tasks("quiz")
+    assert (task.prompt, task.categories) == (" Who?\nSay.", ("film", "spies"))
+    assert task.verifier == {"type": "exact", "expected": "007"}
+    assert "Added." in page.text
+
+
+def test_a_cart_task_is_built_check_by_check(editor):
+    page = editor(f"{LIST}add/?kind=cart")
+    page.post({"suite": "shop", "name": "socks", "prompt": "Buy socks."}, add="check-checks:line")
+    assert "errorlist" not in page.text
+    page.post(
+        {"check-checks-0-products": "Socks", "check-checks-0-quantity": "2"}, add="check-checks:distinct"
+    )
+    page.post({"check-checks-0-options": "Size: M | L"}, add="check-checks:total")
+    page.post(remove="check-checks:1:distinct")
+    page.post({"info-start_url": "https://shop.example/", "solution": 'act: click the "Add" button'})
+    assert "Give at_least, at_most or both." in page.text
+    page.post({"check-checks-2-at_most": "2000"})
+    assert "needs a currency" in page.text
+    assert not Task.objects.exists()
+    page.post({"check-currency": "USD"})
+    [task] = suite_tasks("shop")
+    assert task.verifier["checks"] == [
+        {"type": "line", "products": ["Socks"], "options": {"Size": ["M", "L"]}, "quantity": 2},
+        {"type": "total", "at_most": 2000},
+    ]
+    assert task.info == {"start_url": "https://shop.example/", "site": "shop.example"}
+    assert task.solution == [{"tool": "act", "arguments": {"instruction": 'click the "Add" button'}}]
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("Blue", "Blue"), ("12", 12), ('"12"', "12"), ("[1]", [1])])
+def test_a_primitive_needs_no_code(editor, typed, expected):
+    fields = {"suite": "s", "name": "n", "prompt": "Read it", "info-start_url": "http://practice.test/"}
+    page = editor(f"{LIST}add/?kind=primitive").post(fields | {"check-expected": typed})
+    assert suite_tasks("s")[0].verifier == {"type": "result", "expected": expected}
+    assert page.values["check-expected"] == [typed]
+
+
+def test_every_verifier_has_a_form(editor):
+    for kind, authored in AUTHORED.items():
+        page = editor(f"{LIST}add/?kind={kind}")
+        for name in authored.verifiers:
+            page.post(verifier_type=name, switch="")
+            assert page.values["shown_verifier"] == [name]
+            assert any(field.startswith("check-") for field in page.values)
+
+
+def test_another_verifier_takes_over_the_expected_answer(editor, task):
+    page = editor(url(task)).post(verifier_type="numeric")
+    assert task.versions.count() == 1
+    page.post({"check-tolerance": "0.5"})
+    assert spec_of(task).verifier == {"type": "numeric", "expected": "5", "tolerance": 0.5}
+
+
+def test_a_bad_check_is_marked_and_nothing_is_stored(editor, task):
+    page = editor(url(task)).post(verifier_type="regex").post({"check-expected": "("})
+    assert "Not a regular expression" in page.text
+    assert task.versions.count() == 1
+
+
+@pytest.mark.parametrize("step", [9, pytest.param(1, marks=pytest.mark.long)])
+def test_saving_a_bundled_task_unchanged_makes_no_version(editor, step):
+    sync_bundled()
+    tasks = list(Task.objects.order_by("pk"))[::step]
+    for task in tasks:
+        assert "Nothing had changed." in editor(url(task)).post().text, task.name
+    assert {task.current.kind for task in tasks} >= {"cart", "prompt"}
+    assert not Task.objects.filter(edited=True).exists()
+
+
+def test_an_upgrade_leaves_an_edited_task_alone_until_it_is_reset(client, editor):
+    sync_bundled("app-eval")
+    task = Task.objects.first()
+    bundled = spec_of(task)
+    editor(url(task)).post(prompt="Explain tides.")
+    sync_bundled("app-eval")
+    assert spec_of(task).prompt == spec_of(task).verifier["prompt"] == "Explain tides."
+    client.post(url(task, "act"), {"do": "reset"})
+    assert spec_of(task).digest() == bundled.digest()
+
+
+def test_two_editors_do_not_overwrite_each_other(editor, task):
+    first, second = editor(url(task)), editor(url(task))
+    first.post(prompt="What is 1 + 4?")
+    second.post({"check-expected": "five"})
+    assert second.response.status_code == 409
+    assert "<del>What is 1 + 4?</del>" in second.text
+    assert second.values["check-expected"] == ["five"]
+    assert (spec_of(task).prompt, spec_of(task).verifier) == ("What is 1 + 4?", SUM.verifier)
+    second.post()
+    assert spec_of(task).verifier["expected"] == "five"
+
+
+def test_history_shows_who_changed_what_and_restores(client, editor, task):
+    first = task.current
+    editor(url(task)).post({"check-expected": "<b>6</b>"})
+    page = client.get(url(task, "history"))
+    assert "<ins>expected: &lt;b&gt;6&lt;/b&gt;</ins>" in page.text
+    entry = LogEntry.objects.get()
+    assert (entry.user, entry.change_message) == (task.versions.last().author, "Changed the check.")
+
+    client.post(url(task, "act"), {"do": f"restore:{first.pk}", "seen": "stale"})
+    assert task.versions.count() == 2
+    client.post(url(task, "act"), {"do": f"restore:{first.pk}", "seen": page.context["seen"]})
+    task.refresh_from_db()
+    assert (task.current.digest, task.versions.count()) == (first.digest, 3)
+
+
+def test_a_name_is_used_once_in_a_suite(editor, task):
+    save_tasks("quiz", [replace(SUM, name="other")])
+    assert "already has a task named other" in editor(url(task)).post(name="other").text
+
+
+def test_a_python_eval_is_read_only(client, editor):
+    info = {"eval": "e", "source": "async def run(): ..."}
+    save_tasks("evals", [TaskSpec("e", "python", "Do it", {"type": "result", "expected": 1}, info)])
+    task = Task.objects.get()
+    page = editor(url(task)).post({"prompt": "Other", "name": "f", "info-source": "x"}, categories="smoke")
+    assert "async def run(): ..." in page.text
+    assert (spec_of(task).name, spec_of(task).info, spec_of(task).categories) == ("e", info, ("smoke",))
+    client.post(url(task, "act"), {"do": "duplicate"})
+    assert TaskVersion.objects.count() == 1
+    assert client.get(f"{LIST}add/?kind=python").status_code == 404
+
+
+def test_a_verifier_function_must_be_registered(editor):
+    fields = {"suite": "s", "name": "n", "prompt": "Buy.", "info-start_url": "https://shop.example/"}
+    page = editor(f"{LIST}add/?kind=cart").post(fields | {"info-verifier_path": "checks.socks"})
+    assert "is not registered" in page.text
+    assert not Task.objects.exists()
+
+
+def test_a_changed_check_is_previewed_on_stored_rollouts(run_now, provider, editor):
+    provider.script("5", "It is 5.", "6")
+    run = run_now([SUM], "openai/x", trials=3, concurrency=1)
+    task = Task.objects.get()
+    page = editor(url(task)).post(verifier_type="contains").post()
+    assert "Checked 3 rollouts: 1 now pass." in page.text
+    assert task.versions.count() == 1
+    page.post({"check-expected": "6"})
+    assert "1 now pass, 1 no longer pass" in page.text
+    page.post()
+    assert spec_of(task).verifier == {"type": "contains", "expected": "6"}
+    assert list(run.rollouts.order_by("trial").values_list("passed", flat=True)) == [True, False, False]
+
+
+def test_try_it_runs_that_task_once_and_opens_the_replay(transactional_db, provider, client, task):
+    save_tasks("quiz", [replace(SUM, name="sum/harder")])
+    response = client.post(url(task, "act"), {"do": "try", "model": "openai/x"})
+    rollout = Rollout.objects.get()
+    assert response.url == rollout.get_absolute_url()
+    work_on(rollout.run)
+    assert Rollout.objects.get(version=task.current).passed
+    assert len(suite_tasks("quiz")) == 2
+    assert "There is no model" in client.post(url(task, "act"), {"do": "try", "model": "x"}, follow=True).text
+
+
+def names(response):
+    return {task.name for task in response.context["cl"].result_list}
+
+
+def act(client, action, query="", **fields):
+    chosen = {"action": action, "select_across": "1", "_selected_action": Task.objects.first().pk}
+    return client.post(LIST + query, chosen | fields, follow=True)
+
+
+def test_search_filters_and_bulk_actions(client):
+    save_tasks("quiz", numbered(14))
+    assert names(client.get(LIST, {"q": "say 12"})) == {"t12"}
+    assert names(client.get(LIST, {"category": "c1", "suite": "quiz", "kind": "prompt"})) == {"t1", "t8"}
+    assert names(client.get(LIST, {"category": "none"})) == set()
+
+    assert "Categories of 2 tasks" in act(client, "categorise", "?category=c1").text
+    revision = Suite.objects.get().revision
+    act(client, "categorise", "?category=c1", add="smoke", remove="c1", apply="")
+    assert {task.name for task in suite_tasks("quiz") if task.categories == ("smoke",)} == {"t1", "t8"}
+    assert Suite.objects.get().revision > revision
+
+    assert names(act(client, "duplicate", "?category=smoke")) == {"t1", "t8", "t1-copy", "t8-copy"}
+    assert len(set(Task.objects.values_list("current__digest"))) == 16
+    act(client, "archive", "?category=smoke")
+    assert (len(suite_tasks("quiz")), len(names(client.get(LIST, {"state": "archived"})))) == (12, 4)
+    act(client, "unarchive", "?state=archived")
+    assert len(suite_tasks("quiz")) == 16
+    assert LogEntry.objects.count() == 2 + 2 + 4 + 4
+    assert client.post(url(Task.objects.first(), "delete"), {"post": "yes"}).status_code == 403
+
+
+def test_deleting_a_category_keeps_its_tasks(client):
+    save_tasks("quiz", numbered(2))
+    client.post(
+        "/admin/tasks_app/category/", {"action": "delete_selected", "_selected_action": "c0", "post": "y"}
+    )
+    assert [task.categories for task in suite_tasks("quiz")] == [(), ("c1",)]
+    assert Category.objects.count() == 1
+
+
+def test_two_editors_of_a_suite_do_not_overwrite_each_other(editor, task):
+    address = f"/admin/tasks_app/suite/{task.suite_id}/change/"
+    first, second = editor(address, form_id="suite_form"), editor(address, form_id="suite_form")
+    first.post(trials="3")
+    assert "Someone else saved this" in second.post(description="Sums.").text
+    assert Suite.objects.values_list("trials", "description").get() == (3, "")
+
+
+PAGES = [LIST, f"{LIST}?q=say+7", f"{LIST}?category=c1&kind=prompt", f"{LIST}?suite=quiz&o=1"]
+PAGES += ["/admin/", "/admin/tasks_app/suite/", "/admin/tasks_app/category/", "/admin/admin/logentry/"]
+
+
+@pytest.mark.parametrize("count", [120, pytest.param(100_000, marks=pytest.mark.long)])
+def test_lists_take_few_queries_at_any_size(client, count):
+    save_tasks("quiz", numbered(count))
+    act(client, "archive", "?category=c2")
+    for page in [*PAGES, url(Task.objects.last())]:
+        began = time.process_time()
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(page).status_code == 200
+        print(page, len(queries), round(time.process_time() - began, 3))
+        assert len(queries) <= 10, page
+        assert time.process_time() - began < 3, page
+
+
+@pytest.mark.parametrize("path", ["x/change/", f"{'9' * 30}/change/", "0/history/", "0/act/"])
+def test_an_unknown_task_is_not_found(client, path):
+    assert client.get(LIST + path).status_code == 404
+
+
+def upload(client, content, query="", name="quiz.csv"):
+    return client.post(f"{LIST}upload/{query}", {"file": SimpleUploadedFile(name, content)}, follow=True)
+
+
+def test_an_upload_is_previewed_and_then_imported(client, editor, task):
+    editor(url(task)).post(prompt="Edited")
+    content = b"id,prompt,expected\nsum,What is 2 + 3?,5\nnew,<script>,007\n"
+    preview = upload(client, content, "?preview").text
+    assert all(text in preview for text in ("1 new", "replaces 1 task", "&lt;script&gt;", "007"))
+    assert Task.objects.count() == 1
+    assert "Imported 2 tasks from quiz.csv." in upload(client, content).text
+    assert [task.prompt for task in suite_tasks("quiz")] == ["What is 2 + 3?", "<script>"]
+    assert "2 unchanged" in upload(client, content, "?preview").text
+
+
+def test_a_bad_upload_stores_nothing(client):
+    assert "line 3: 3 cells" in upload(client, b"prompt,expected\na,b\nc,d,e\n").text
+    assert "bundled suite" in upload(client, b"prompt,expected\na,b\n", name="cart.csv").text
+    assert not Suite.objects.exists()
