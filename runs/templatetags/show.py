@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
@@ -20,6 +19,7 @@ from runs.analysis.lineup import Model
 from runs.analysis.table import RolloutRow
 from runs.models import Rollout
 from runs.usage import Usage
+from runs.web.replay.wording import as_text
 from runs.web.toolbar import Column
 from verifiers.cart.money import money
 
@@ -35,9 +35,11 @@ for _format in (
     figures.percent,
     figures.plural,
     figures.points,
+    figures.score,
     money,
 ):
     register.filter(_format.__name__, _format)
+register.filter("plain", as_text)
 
 
 @register.filter
@@ -76,15 +78,15 @@ def reference(model: Model) -> str:
 
 @register.filter
 def marks(cell: Cell) -> SafeString:
-    """Here and not in a template, which would be slow for the thousands of marks on a page."""
-    link = '<a class="mark {0}" href="/rollouts/{1}/" aria-label="Trial {2}: {0}"></a>'
-    links = format_html_join("", link, ((mark.outcome, mark.rollout_id, mark.trial) for mark in cell.marks))
+    """A page holds thousands, so they skip the template. Only numbers and fixed words go in."""
+    link = '<a class="mark {0}" href="/rollouts/{1:d}/" aria-label="Trial {2:d}: {0}"></a>'
+    links = mark_safe("".join(link.format(mark.outcome, mark.rollout_id, mark.trial) for mark in cell.marks))
     return format_html('{} <span class="help">+{}</span>', links, cell.more) if cell.more else links
 
 
 @register.simple_tag
-def cell(column: Column, row: RolloutRow, score_scale: int) -> str:
-    return column.text(replace(row, score=times(row.score, score_scale)))
+def cell(column: Column, row: RolloutRow) -> str:
+    return column.text(row)
 
 
 @register.filter

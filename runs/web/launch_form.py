@@ -34,8 +34,10 @@ def _text(label: str, hint: str = "", help_text: str = "", **attrs: str) -> form
     return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
 
 
-def _names(label: str, hint: str, help_text: str = "") -> ListField:
-    return ListField(label=label, required=False, widget=forms.TextInput(_hint(hint)), help_text=help_text)
+def _names(label: str, hint: str, help_text: str = "", **attrs: str) -> ListField:
+    return ListField(
+        label=label, required=False, widget=forms.TextInput(_hint(hint, **attrs)), help_text=help_text
+    )
 
 
 def _select(label: str, choices: Any = ()) -> forms.ChoiceField:
@@ -48,7 +50,7 @@ class LaunchForm(forms.Form):
     target = forms.CharField(label="Suite", required=False, widget=forms.Select)
     category = _select("Category")
     site = _select("Site")
-    task_ids = _names("Only these tasks", "All", "Names, with commas between.")
+    task_ids = _names("Only these tasks", "All", "Names, with commas between.", list="task-names")
     tasks = _number("Sample", "All", "This many tasks, at random.")
     file = forms.FileField(
         label="Or upload tasks",
@@ -85,12 +87,14 @@ class LaunchForm(forms.Form):
     notes = forms.CharField(label="Notes", required=False, widget=forms.Textarea({"rows": 2}))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         target = str(self["target"].value() or "").replace("\0", "")
         tasks = Task.objects.filter(archived=False)
         if target:
             tasks = tasks.filter(Q(suite__name=target) | Q(name=target))
         self.fields["target"].widget.choices = _targets(target)
+        self.task_names = tasks.order_by("name").values_list("name", flat=True)[:300]
         self._offer("category", "All", tasks.values_list("categories", flat=True).distinct())
         self._offer("site", "All", tasks.values_list("current__site", flat=True).distinct())
         self._offer("model_api_key_var", "Its provider's own", naming.key_variables())

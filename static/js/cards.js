@@ -6,8 +6,8 @@ const LABELS = { user: "prompt", assistant: "reply", note: "note", error: "error
 export class Cards {
   #running = new Map();
 
-  constructor(holder, run, { models, tasks }) {
-    Object.assign(this, { holder, run, models, tasks: tasks && new Set(tasks) });
+  constructor(holder, run, { models, versions }) {
+    Object.assign(this, { holder, run, models, versions: versions && new Set(versions) });
     holder.replaceChildren();
   }
 
@@ -25,9 +25,9 @@ export class Cards {
     later.filter(known).forEach((event) => this.#show(event));
   }
 
-  #start({ id, attempt, entry_id, task, trial }) {
+  #start({ id, attempt, entry_id, version_id, task, trial }) {
     const model = this.models[entry_id];
-    if (!model || this.tasks?.has(task) === false || this.#running.get(id)?.attempt === attempt) return;
+    if (!model || this.versions?.has(version_id) === false || this.#running.get(id)?.attempt === attempt) return;
     this.#end({ id, state: "queued" });
     const card = document.getElementById("card").content.firstElementChild.cloneNode(true);
     card.href = `/rollouts/${id}/`;

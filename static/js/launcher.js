@@ -11,10 +11,10 @@ async function estimate() {
   pending = new AbortController();
   try {
     const response = await fetch(location.href, { method: "POST", body, signal: pending.signal });
-    if (response.ok && !response.redirected) merge(await response.text(), { keepInput: false });
-    setOffline(false);
+    if (response.ok && !response.redirected) merge(await response.text());
+    setOffline("page", false);
   } catch (error) {
-    if (error.name !== "AbortError") setOffline(true);
+    if (error.name !== "AbortError") setOffline("page", true);
   }
 }
 
@@ -37,5 +37,6 @@ form.addEventListener("submit", () => {
 });
 
 addEventListener("pageshow", () => {
+  form.querySelector("button.primary")?.removeAttribute("disabled");
   if ("estimates" in form.dataset) estimate();
 });

@@ -4,7 +4,7 @@ import { listen, refresher } from "./socket.js";
 
 // Spend and time left move without any rollout ending, and a worker can die without a word.
 const OLDEST_MS = 5000;
-const page = () => document.getElementById("run");
+const shown = () => ({ ...document.getElementById("run").dataset, ...document.getElementById("summary").dataset });
 
 let heard = null;
 let shownAt = performance.now();
@@ -12,13 +12,13 @@ let watching = null;
 let stop = null;
 
 const catchUp = refresher(() => {
-  const { active, state, revision } = page().dataset;
+  const { active, state, revision } = shown();
   const hasNews = heard?.revision > Number(revision) && `${heard.status} ${heard.done}` !== state;
   return hasNews || (active !== undefined && performance.now() - shownAt > OLDEST_MS);
 }, 1000);
 
 function connect() {
-  const { run, active, revision } = page().dataset;
+  const { run, active, revision } = shown();
   const holder = document.getElementById("cards");
   const watched = document.getElementById("watched")?.textContent;
   const wanted = active === undefined ? null : (watched ?? "figures");

@@ -13,7 +13,7 @@ export function listen(run, parameters, onMessage) {
     const url = new URL(`/ws/runs/${run}/?${new URLSearchParams(parameters)}`, location.href);
     url.protocol = url.protocol.replace("http", "ws");
     socket = new WebSocket(url);
-    socket.onopen = () => setOffline(false);
+    socket.onopen = () => setOffline("socket", false);
     socket.onmessage = ({ data }) => {
       const message = JSON.parse(data);
       wait = 250;
@@ -22,7 +22,7 @@ export function listen(run, parameters, onMessage) {
     };
     socket.onclose = () => {
       if (stopped) return;
-      setOffline(true);
+      setOffline("socket", true);
       // The run may be gone, or the sign-in may have ended, which only the page can say.
       if (wait === LONGEST_WAIT_MS) refresh();
       timer = setTimeout(connect, wait);
@@ -37,7 +37,7 @@ export function listen(run, parameters, onMessage) {
     socket.onopen = socket.onmessage = null;
     if (socket.readyState === WebSocket.OPEN) socket.close();
     else socket.onopen = () => socket.close();
-    setOffline(false);
+    setOffline("socket", false);
   };
 }
 

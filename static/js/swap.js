@@ -2,40 +2,42 @@
 // renders every view from its URL; this only fetches that and merges it in.
 
 const TYPING_MS = 250;
-const PERSONAL = ["value", "checked", "selected"];
+const lost = new Set();
 let pending = null;
 let typing;
 
-export function setOffline(offline) {
-  document.getElementById("offline").hidden = !offline;
+/** The notice shows while any `link`, "page" or "socket", is down. */
+export function setOffline(link, isDown) {
+  if (isDown) lost.add(link);
+  else lost.delete(link);
+  document.getElementById("offline").hidden = !lost.size;
 }
 
-export function merge(html, { keepInput }) {
+export function merge(html) {
   const page = new DOMParser().parseFromString(html, "text/html");
   Idiomorph.morph(document.getElementById("content"), page.getElementById("content"), {
     ignoreActiveValue: document.activeElement.matches("input:not([type=checkbox], [type=range]), textarea"),
     callbacks: {
       beforeNodeMorphed: (node) => !node.matches?.("[data-keep], dialog[open], textarea"),
-      beforeAttributeUpdated: (name, node) =>
-        name !== "open" && !(keepInput && PERSONAL.includes(name) && node.matches("input:not([type=hidden]), option")),
+      beforeAttributeUpdated: (name) => name !== "open",
     },
   });
   document.dispatchEvent(new Event("swapped"));
 }
 
-async function load(url, { keepInput, push }) {
+async function load(url, { isRefresh, push }) {
   pending?.abort();
   const mine = (pending = new AbortController());
   try {
-    const response = await fetch(url, { signal: mine.signal });
+    const response = await fetch(url, { signal: mine.signal, headers: isRefresh ? { "X-Refresh": "1" } : {} });
     const html = await response.text();
-    if (keepInput && response.status >= 500) return setOffline(true);
+    if (isRefresh && response.status >= 500) return setOffline("page", true);
     if (!response.ok || response.redirected) return location.assign(url);
     if (push) history.pushState(null, "", url);
-    merge(html, { keepInput });
-    if (!document.querySelector("[data-active], [data-follows]")) setOffline(false);
+    setOffline("page", false);
+    merge(html);
   } catch (error) {
-    if (error.name !== "AbortError") setOffline(true);
+    if (error.name !== "AbortError") setOffline("page", true);
   } finally {
     if (pending === mine) pending = null;
   }
@@ -44,12 +46,12 @@ async function load(url, { keepInput, push }) {
 /** Go to another view of this page. */
 export function visit(url, { push = true } = {}) {
   document.getElementById("messages")?.remove();
-  return load(url, { keepInput: false, push });
+  return load(url, { push });
 }
 
 /** Bring this view up to date. It gives way to whatever the person has asked for. */
 export async function refresh() {
-  if (!pending) await load(location.href, { keepInput: true });
+  if (!pending) await load(location.href, { isRefresh: true });
 }
 
 function submit(form) {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
+from runs.analysis.figures import score_scale
 from runs.models import Evidence, Rollout, Score
 from runs.web.replay.wording import as_text
 from verifiers.app_eval import CAVEAT
@@ -44,7 +45,7 @@ def judgement(rollout: Rollout, attempt: int) -> Judgement:
     scores = list(rollout.scores.select_related("version").order_by("-pk"))
     is_pending = attempt == rollout.attempt and rollout.state != Rollout.State.FINISHED
     score = None if is_pending else next((score for score in scores if score.attempt == attempt), None)
-    evidence = {}
+    evidence: dict[str, Any] = {}
     if attempt == rollout.attempt and not is_pending:
         evidence = Evidence.objects.filter(rollout=rollout).values_list("data", flat=True).first() or {}
     verifier = (score.version if score else rollout.version).verifier
@@ -61,11 +62,6 @@ def judgement(rollout: Rollout, attempt: int) -> Judgement:
         diff=word_diff(expected, as_text(answer)) if comparable else None,
         scale=score_scale(verifier),
     )
-
-
-def score_scale(verifier: dict[str, Any]) -> int:
-    """App-eval scores are shown out of 10."""
-    return 10 if verifier.get("type") in ("research", "coding") else 1
 
 
 def word_diff(expected: str, answer: str) -> Diff:

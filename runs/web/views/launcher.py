@@ -1,5 +1,6 @@
-from typing import Any
+from typing import Any, cast
 
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -24,7 +25,7 @@ def launcher(request: HttpRequest) -> HttpResponse:
         plan = form.plan(check_stock=not previewing)
         if previewing:
             return _page(request, form, estimate=estimate(plan), plan=plan)
-        return redirect(launch(plan, user=request.user))
+        return redirect(launch(plan, user=cast(User, request.user)))
     except BadInput as error:
         response = _page(request, form, problem=error, refused=not previewing)
         response.status_code = 200 if previewing else 400

@@ -1,17 +1,18 @@
 """The results of one run, or of several together."""
 
+import time
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 
-from runs.analysis import table
+from runs.analysis import cache, table
 from runs.analysis.breakdown import failure_breakdown
 from runs.analysis.charts import run_charts
 from runs.analysis.filters import Filter
 from runs.analysis.grid import task_grid
 from runs.analysis.groups import DIMENSIONS, group_by
-from runs.analysis.paging import MAX_PAGE_SIZE
 from runs.analysis.selection import Selection, select
 from runs.analysis.summary import summarise
 from runs.analysis.verdicts import verdicts
@@ -19,7 +20,6 @@ from runs.models import Run
 from runs.web import toolbar
 from runs.web.inputs import whole_number
 from runs.web.progress import progress
-from runs.web.replay.judgement import score_scale
 from tasks_app.errors import BadInput
 from verifiers.app_eval import CAVEAT
 
@@ -30,15 +30,27 @@ GRID_SORTS = {"name": "Name", "disagreement": "Disagreement", "change": "Change"
 
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
     shown = get_object_or_404(Run.objects.select_related("suite", "created_by"), pk=run_id)
-    selection = select(Filter.from_query(request.GET, run=[run_id]))
+    chosen = Filter.from_query(request.GET, run=[run_id])
+
+    def draw(_: object = None) -> str:
+        return _results(request, select(chosen), live=shown.is_active)
+
+    if shown.is_active and "X-Refresh" in request.headers:
+        # However many people watch a live run, each view of it is worked out once a second.
+        key = "results", cache.identity(shown), request.GET.urlencode()
+        results = cache.remembered(key, int(time.time()), draw, len)
+    else:
+        results = draw()
     earlier = Run.objects.filter(suite=shown.suite, pk__lt=run_id, done__gt=0)
     context = {
         "run": shown,
+        "results": results,
+        "filter": chosen,
         "progress": progress(shown),
         "previous": earlier.order_by("pk").values_list("pk", flat=True).last() if shown.suite else None,
         "exports": EXPORTS,
         "set_aside": list(shown.set_aside.items())[:200],
-        **_results(request, selection, live=shown.is_active),
+        "entries": shown.entries.all(),
     }
     return render(request, "runs/run.html", context)
 
@@ -49,13 +61,15 @@ def together(request: HttpRequest) -> HttpResponse:
         raise BadInput("Tick some runs in the list to view them together.")
     selection = select(chosen)
     context = {
+        "selection": selection,
         "active": any(run.is_active for run in selection.runs),
-        **_results(request, selection, live=False),
+        "results": _results(request, selection, live=False),
     }
     return render(request, "runs/together.html", context)
 
 
-def _results(request: HttpRequest, selection: Selection, *, live: bool) -> dict[str, Any]:
+def _results(request: HttpRequest, selection: Selection, *, live: bool) -> str:
+    """Everything below a run's heading. It is the same for every user, so that they can share it."""
     tabs = TABS if live else TABS[1:]
     groups = request.GET.getlist("group")
     tab = "groups" if groups else request.GET.get("tab") if request.GET.get("tab") in tabs else tabs[0]
@@ -63,13 +77,15 @@ def _results(request: HttpRequest, selection: Selection, *, live: bool) -> dict[
     # Best first, but not while figures are moving: rows would swap places under the reader.
     if not any(run.is_active for run in selection.runs):
         summaries = sorted(summaries, key=lambda summary: -(summary.figures.exact_match or 0))
-    return {
+    context = {
+        "request": request,
+        "run": selection.runs[0] if live else None,
         "selection": selection,
         "filter": selection.filter,
         "summaries": summaries,
         "has_results": any(summary.figures.rollouts for summary in summaries),
         "has_part_scores": any(s.figures.mean_score != s.figures.exact_match for s in summaries),
-        "score_scale": min(map(_score_scale, selection.runs)),
+        "score_scale": selection.score_scale,
         "caveat": CAVEAT,
         "verdicts": verdicts(selection),
         "menus": toolbar.filter_menus(selection),
@@ -83,6 +99,7 @@ def _results(request: HttpRequest, selection: Selection, *, live: bool) -> dict[
         "tab_template": f"results/{tab}.html",
         **_tab(request, selection, str(tab), groups),
     }
+    return render_to_string("results/results.html", context)
 
 
 def _tab(request: HttpRequest, selection: Selection, tab: str, groups: list[str]) -> dict[str, Any]:
@@ -108,19 +125,13 @@ def _tab(request: HttpRequest, selection: Selection, tab: str, groups: list[str]
 
 
 def _watched(selection: Selection) -> dict[str, Any]:
-    """What the live cards need: each model's look, and the tasks that the filter leaves."""
-    chosen = selection.filter
-    by_task = Filter(run=chosen.run, task=chosen.task, category=chosen.category, site=chosen.site)
-    tasks = None
+    """What the live cards need: each model's look, and the task versions that the filter leaves."""
+    by_task = Filter(**selection.filter.model_dump(include={"run", "task", "eval", "category", "site"}))
+    versions = None
     if by_task.is_narrowed:
-        unfinished = select(by_task.model_copy(update={"outcome": ["running", "queued"]}))
-        tasks = [row.name for row in task_grid(unfinished, size=MAX_PAGE_SIZE).rows]
+        left = select(by_task)
+        versions = sorted(set(left.columns["version"][left.rows].tolist()))
     return {
         "models": {m.entry_id: {"label": m.label, "colour": m.colour} for m in selection.models},
-        "tasks": tasks,
+        "versions": versions,
     }
-
-
-def _score_scale(run: Run) -> int:
-    verifiers = run.rollouts.values_list("version__verifier", flat=True)[:1]
-    return score_scale(verifiers[0] if verifiers else {})

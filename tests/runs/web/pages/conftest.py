@@ -1,11 +1,14 @@
+from datetime import timedelta
+
 import pytest
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from runs import screenshots, store
 from runs.browser.chromium import find_chromium
 from runs.engine import leases
-from runs.models import Rollout, Run
+from runs.models import Rollout, Run, Worker
 from runs.records import EventRecord, Outcome, Ticket
 from verifiers.verdict import Check, Verdict
 
@@ -42,6 +45,8 @@ class Stage:
     def __init__(self, run):
         self.run = run
         self.worker = leases.register()
+        # It has no heartbeat, so its lease is made to outlast the test.
+        Worker.objects.filter(name=self.worker).update(seen_at=timezone.now() + timedelta(hours=1))
         Run.objects.filter(pk=run.pk).update(owner=self.worker)
 
     @transaction.atomic

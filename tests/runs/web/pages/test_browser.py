@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
 from playwright.sync_api import expect
 
-from runs.models import Rollout
+from runs.models import Rollout, Run
 from runs.records import EventRecord
 from tests.fakes.provider import Call, Hang
 
@@ -92,6 +92,8 @@ def test_a_reconnect_loses_and_doubles_nothing_and_updates_disturb_nothing(page,
     assert page.evaluate("scrollY") > 0
     live.finish(tickets[1])
     live.start()
+    Run.objects.update(notes="Notes push\nthe results\ndown the page.")
+    expect(page.locator("#notices")).to_contain_text("Notes push")
     expect(page.locator("#progress")).to_contain_text("1 of 30")
     expect(focused).to_be_focused()
     assert focused.bounding_box() == pytest.approx(place, abs=1)
@@ -120,7 +122,15 @@ def test_three_clicks_answer_each_question_and_the_keyboard_does_the_rest(page, 
     page.get_by_role("link", name="newest").click()
     page.get_by_role("link", name="Compare with #").click()
     page.locator("table", has_text="Got worse").get_by_role("link", name="sum-3").click()
-    expect(page.get_by_text("First difference")).to_be_visible()
+    expect(page.locator("del")).to_have_text("wrong")
+
+    page.goto("/")
+    for pk in (run.pk - 1, run.pk):
+        page.get_by_label(f"Pick run {pk}").check()
+    page.get_by_role("button", name="View together").click()
+    page.locator("#menu-group summary").click()
+    page.locator("#menu-group").get_by_role("checkbox", name="Model").check()
+    expect(page.locator("#panel-groups [data-row]")).to_have_count(4)
 
     page.goto("/")
     page.keyboard.type("/newe")

@@ -1,13 +1,16 @@
 import re
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from runs.models import RoleUsage, Rollout, Run
 from runs.web.toolbar import COLUMNS
+from runs.web.views import results
 from tests.factories import sums
 
 VIEWS = ["tab=tasks", "tab=rollouts", "tab=charts", "tab=failures", "group=model&group=category"]
@@ -74,10 +77,10 @@ def test_several_runs_show_together(client, make_run):
 
 
 @pytest.mark.parametrize(
-    "results", [{"a": ["Q"]}, {"a": ["E"], "b": ["E"]}, {"baseline/noop": ["F"], "b": ["Q"]}]
+    "marks", [{"a": ["Q"]}, {"a": ["E"], "b": ["E"]}, {"baseline/noop": ["F"], "b": ["Q"]}]
 )
-def test_every_view_copes_with_little_data(client, make_run, results):
-    url = make_run(results).get_absolute_url()
+def test_every_view_copes_with_little_data(client, make_run, marks):
+    url = make_run(marks).get_absolute_url()
 
     for view in ["", *VIEWS]:
         assert client.get(f"{url}?{view}").status_code == 200
@@ -122,6 +125,32 @@ def test_what_does_not_exist_is_a_404(client, url):
     assert "There is nothing here" in response.text
 
 
+def test_viewers_of_a_live_run_share_its_figures_but_not_their_rights(client, stage, monkeypatch):
+    live = stage(2)
+    url, clock = live.run.get_absolute_url(), SimpleNamespace(time=lambda: 1)
+    monkeypatch.setattr(results, "time", clock)
+
+    def refresh():
+        return client.get(url, headers={"X-Refresh": "1"}).text
+
+    assert "/cancel/" in refresh()
+    live.finish(live.start())
+    client.force_login(User.objects.create(username="viewer"), "django.contrib.auth.backends.ModelBackend")
+    assert "No rollout has finished" in refresh()
+    assert "/cancel/" not in refresh()
+    assert "<b>100%</b>" in client.get(url).text
+    clock.time = lambda: 2
+    assert "<b>100%</b>" in refresh()
+
+
+def test_live_cards_follow_the_filter(client, make_run):
+    run = make_run({"a": ["P", "Q"], "b": ["Q", "Q"]})
+    watched = client.get(run.get_absolute_url(), {"model": "b", "task": "sum-1"}).context["watched"]
+
+    assert [model["label"] for model in watched["models"].values()] == ["b"]
+    assert watched["versions"] == [run.suite.tasks.get(name="sum-1").current_id]
+
+
 def test_a_run_that_no_worker_has_says_so(client, make_run, stage):
     long_ago = timezone.now() - timedelta(minutes=1)
     abandoned, attended = make_run({"a": ["PQ"]}), stage().run
@@ -153,7 +182,7 @@ def test_app_eval_scores_are_out_of_ten_and_called_proxies(client, make_run):
     Rollout.objects.update(score=0.73)
     text = client.get(run.get_absolute_url()).text
 
-    assert ">7.3<" in text
+    assert ">7.3/10<" in text
     assert "heuristic" in text
     assert "heuristic" in client.get(run.rollouts.get().get_absolute_url()).text
 
