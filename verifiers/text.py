@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
@@ -41,7 +42,9 @@ class TextVerifier(Verifier):
         raise NotImplementedError
 
     def folded(self, text: str) -> str:
-        return text.strip().casefold() if self.ignore_case else text.strip()
+        # Some systems save é as e and an accent. It is the same text.
+        text = unicodedata.normalize("NFC", text.strip())
+        return text.casefold() if self.ignore_case else text
 
     def verify(self, evidence: Evidence) -> Verdict:
         answer = answer_in(evidence)

@@ -59,7 +59,7 @@ class ModelForm(StampedForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         config = self.instance
-        self.initial |= {rate: (config.price or {}).get(rate) for rate in RATES}
+        self.initial.update({rate: (config.price or {}).get(rate) for rate in RATES})
         if config.provider == "command":
             del self.fields["server"], self.fields["parameters"]
             return

@@ -90,7 +90,7 @@ def _require_free(suite_id: int, name: str) -> None:
 
 def _set_categories(task: Task, names: Sequence[str]) -> None:
     Category.objects.bulk_create([Category(name) for name in names], ignore_conflicts=True)
-    task.categories.set(names)
+    task.categories.set(Category.objects.filter(pk__in=names))
 
 
 def duplicate(task: Task, *, user: User) -> Task:

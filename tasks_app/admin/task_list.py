@@ -112,8 +112,7 @@ class TaskListAdmin(Admin):
 
     def upload_view(self, request: Request) -> HttpResponse:
         """The page posts the file for a preview, and again to import it, so nothing is kept in between."""
-        posted = (request.POST, request.FILES) if request.method == "POST" else ()
-        form = UploadForm(*posted, label_suffix="")
+        form = UploadForm(request.POST or None, request.FILES or None, label_suffix="")
         if "preview" in request.GET:
             preview = _preview(form.suite_name, form.tasks) if form.is_valid() else {}
             return self.page(request, "tasks/upload_preview", form=form, **preview)

@@ -27,7 +27,10 @@ def rows(content: bytes) -> Rows:
             dialect = csv.Sniffer().sniff(start, delimiters=",\t;|")
         except csv.Error:
             continue
-        options = {"delimiter": dialect.delimiter, "skipinitialspace": dialect.skipinitialspace}
+        options: dict[str, Any] = {
+            "delimiter": dialect.delimiter,
+            "skipinitialspace": dialect.skipinitialspace,
+        }
         header = next(csv.reader([line], **options))
         if is_header(header):
             return rows_under((f"line {number}", header), _lines(text, number, options))

@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import BaseModel
 
@@ -137,5 +138,6 @@ def _solution(steps: Any) -> list[dict[str, Any]]:
 
 
 def _categories(value: Any) -> tuple[str, ...]:
-    names = (_text(name, "category").strip() for name in (value if isinstance(value, list) else [value]))
+    given = value if isinstance(value, list) else [value]
+    names = (normalize("NFC", _text(name, "category").strip()) for name in given)
     return tuple(dict.fromkeys(filter(None, names)))

@@ -93,7 +93,9 @@ class TaskForm(forms.Form):
         stored = {key: value for key, value in stored.items() if key != "type"}
         model = verifier_class(self.chosen)
         switched = data is not None and data.get("shown_verifier") != self.chosen
-        form = DerivedForm(model, stored, None if switched else data, prefix="check", hidden=["prompt"])
+        # A verifier's `prompt` follows the task's, and its `scoring` is chosen by each run.
+        hidden = ["prompt", "scoring"]
+        form = DerivedForm(model, stored, None if switched else data, prefix="check", hidden=hidden)
         if data and switched and "expected" in form.fields and data.get("check-expected"):
             form.initial["expected"] = data["check-expected"]
         return form

@@ -25,6 +25,7 @@ def passes(answer, **spec):
     [
         ("exact", "5", " 5\n", True),
         ("exact", " 5 ", "5", True),
+        ("exact", "Cafe\u0301", "Caf\xe9", True),
         ("exact", "007", "7", False),
         ("exact", "no", "No", False),
         ("exact", "5", None, False),
