@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.security import HttpBearer, django_auth
 
+from runs.web.api import runs
 from tasks_app.errors import BadInput
 
 
@@ -15,6 +16,7 @@ class Token(HttpBearer):
 
 
 api = NinjaAPI(title="evalsite", auth=[Token(), django_auth])
+api.add_router("", runs.router)
 
 
 @api.exception_handler(BadInput)
