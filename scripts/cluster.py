@@ -4,7 +4,8 @@
     python scripts/cluster.py evalsite serve
     python scripts/cluster.py pytest tests/cluster
 
-The data is thrown away at the end. The command can restart a server with `cluster.py --restart NAME`.
+The data is thrown away at the end. `--no-workers` comes first, to start only the servers.
+The command can restart a server with `cluster.py --restart NAME`.
 """
 
 import os
@@ -104,6 +105,7 @@ def main(command: list[str]) -> int:
         stop(Path(os.environ[FOLDER]))
         start(Path(os.environ[FOLDER]))
         return 0
+    workers, command = (0, command[1:]) if command[:1] == ["--no-workers"] else (2, command)
     if not command or command[0].startswith("-"):
         sys.exit(__doc__)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -114,7 +116,7 @@ def main(command: list[str]) -> int:
         stack.callback(stop_postgres, folder)
         start_redis(folder)
         stack.callback(stop_redis, folder)
-        for _ in range(2):
+        for _ in range(workers):
             worker = stack.enter_context(subprocess.Popen([sys.executable, "-m", "evalsite", "worker"]))
             stack.callback(worker.terminate)
         return subprocess.run(command).returncode

@@ -34,6 +34,7 @@ OUTAGE_SECONDS = 600
 TRIAL_CALLS, TRIAL_SECONDS = 4, 0.5
 """A model gets this few calls at first, for this long or until it answers, in case its key is wrong."""
 MAX_SLOTS = 1000
+WARM_FROM = 10_000
 
 
 class StorageFailed(Exception):
@@ -156,6 +157,9 @@ class Worker:
             key = claimed.ticket.rollout_id, claimed.ticket.attempt
             self._busy[key] = asyncio.create_task(self._run(claimed))
             self._busy[key].add_done_callback(partial(self._on_done, key))
+        for run in (orders.runs[pk] for pk in orders.changed):
+            if run.status == run.Status.FINISHED and run.total >= WARM_FROM and not self.ledger.only_run:
+                asyncio.get_running_loop().run_in_executor(None, _warm, run.pk)
         if self._on_orders:
             self._on_orders(orders)
 
@@ -233,3 +237,12 @@ class Worker:
             if task is not asyncio.current_task():
                 task.cancel()
             raise asyncio.CancelledError
+
+
+def _warm(run_id: int) -> None:
+    from runs.analysis.warm import warm
+
+    try:
+        warm(run_id)
+    finally:
+        connections.close_all()
