@@ -1,11 +1,13 @@
 """A MiniWoB++ episode as a toolbox: the four tools, until the page gives its reward."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from playwright.async_api import Error, ViewportSize
 
+from runs.agents.protocol import Tool
 from runs.browser.errors import first_line
 from runs.browser.session import STEP_SECONDS, Session
 from runs.browser.tools import BrowserTools
@@ -38,7 +40,7 @@ ENDED = "The episode has ended. Reply with no tool call."
 
 
 class Episode:
-    tools = BrowserTools.tools
+    tools: Sequence[Tool] = BrowserTools.tools
 
     def __init__(self, session: Session, evidence: dict[str, Any]) -> None:
         self._browser = BrowserTools(session)

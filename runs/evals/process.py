@@ -38,8 +38,11 @@ class Endpoints:
         async with self._binding:
             if browser not in self._bound:
                 self._bound[browser] = (await browser.bind("evalsite"))["endpoint"]
-                browser.on("disconnected", lambda _: self._bound.pop(browser, None))
+                browser.on("disconnected", self._forget)
             return self._bound[browser]
+
+    def _forget(self, browser: Browser) -> None:
+        self._bound.pop(browser, None)
 
     async def aclose(self) -> None:
         for browser in list(self._bound):

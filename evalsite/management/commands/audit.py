@@ -80,12 +80,12 @@ class Command(WorkingCommand):
             rows = [(p.task, PROBLEMS[p.problem], p.detail, f"/rollouts/{p.rollout}/") for p in result.broken]
             out.table(["Task", "Problem", "Evidence", "Replay"], rows, left=4)
         if result.gaming:
-            rows = [
+            gamed = [
                 (g.answer, g.verifier, g.scoring, f"{g.passed} of {g.tasks}", figures.percent(g.mean_score))
                 for g in result.gaming
             ]
             out.table(
-                ["An answer with no substance", "Tasks", "Scoring", "Passed", "Mean score"], rows, left=3
+                ["An answer with no substance", "Tasks", "Scoring", "Passed", "Mean score"], gamed, left=3
             )
             out.line(CAVEAT, "dim")
         if result.no_solution:
