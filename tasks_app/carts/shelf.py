@@ -11,6 +11,7 @@ from tasks_app.carts.drafts import Pick
 from verifiers.cart.checks import fold
 
 T = TypeVar("T")
+FoldedOptions = frozenset[tuple[str, str]]
 COLOUR = re.compile("colou?r|shade", re.IGNORECASE)
 LONGEST_NAME = 100
 
@@ -32,6 +33,7 @@ class Shelf:
         for product in products:
             self._types[fold(product.type)].append(product)
             self._by_first_word[fold(product.title).partition(" ")[0]].append(product)
+        self._sorted: dict[str, list[tuple[Pick, FoldedOptions]]] = {}
         self._categories = {
             name: [product for product in members if _can_be_asked_for(product)]
             for name, members in self._types.items()
@@ -57,13 +59,16 @@ class Shelf:
 
     def alike(self, product: Product, options: Mapping[str, str], *, in_stock: bool = True) -> list[Pick]:
         """Everything in this product's category that has these options, cheapest first."""
-        picks = [
-            Pick(member, variant)
-            for member in self._types[fold(product.type)]
-            for variant in member.variants
-            if variant.available == in_stock and has_options(variant, options)
-        ]
-        return sorted(picks, key=lambda pick: pick.price)
+        wanted = _folded(options)
+        picks = self._by_price(fold(product.type))
+        return [pick for pick, own in picks if wanted <= own and pick.variant.available == in_stock]
+
+    def _by_price(self, category: str) -> list[tuple[Pick, FoldedOptions]]:
+        if category not in self._sorted:
+            picks = [Pick(member, variant) for member in self._types[category] for variant in member.variants]
+            picks.sort(key=lambda pick: pick.price)
+            self._sorted[category] = [(pick, _folded(pick.variant.options)) for pick in picks]
+        return self._sorted[category]
 
     def has_lookalike(self, product: Product) -> bool:
         """Whether its name begins another's, or the other way round."""
@@ -85,8 +90,11 @@ def all_but(variant: Variant, option: str) -> dict[str, str]:
 
 
 def has_options(variant: Variant, options: Mapping[str, str]) -> bool:
-    own = {fold(name): fold(value) for name, value in variant.options.items()}
-    return all(own.get(fold(name)) == fold(value) for name, value in options.items())
+    return _folded(options) <= _folded(variant.options)
+
+
+def _folded(options: Mapping[str, str]) -> FoldedOptions:
+    return frozenset((fold(name), fold(value)) for name, value in options.items())
 
 
 def _can_be_asked_for(product: Product) -> bool:

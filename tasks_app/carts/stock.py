@@ -34,7 +34,7 @@ def unsolvable(tasks: Iterable[TaskSpec]) -> dict[str, str]:
             with suppress(BadInput):
                 by_store[find_store(url)][task.name] = verifier
 
-    reasons = {}
+    reasons: dict[str, str] = {}
     for store, verifiers in by_store.items():
         try:
             catalogue = store.catalogue(currency=max(v.currency for v in verifiers.values()) or NO_CURRENCY)

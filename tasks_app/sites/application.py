@@ -48,7 +48,7 @@ async def application(
         response: HttpResponseBase = _plain("The request is too large.", 413)
     else:
         response = await _respond(SiteRequest(scope, io.BytesIO(body)))
-    content = response.getvalue()  # type: ignore[attr-defined]
+    content = response.getvalue()
     response["Content-Length"] = len(content)
     headers = [*response.items(), *(("Set-Cookie", c.OutputString()) for c in response.cookies.values())]
     encoded = [(name.encode("ascii"), value.encode("latin1")) for name, value in headers]

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +38,7 @@ class Visit:
         return HttpResponseRedirect(self.shop.design.root + path)
 
 
-def shop_view(view: Callable[..., Any]) -> Callable[..., Awaitable[HttpResponse]]:
+def shop_view(view: Callable[..., Any]) -> Callable[..., Any]:
     """Call `view` with a Visit. Pages are sent to the shop's locale; the API answers with or without it."""
 
     @functools.wraps(view)

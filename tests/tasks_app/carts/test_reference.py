@@ -1,8 +1,11 @@
 """The stored solutions, through Chromium, Stagehand and the four tools."""
 
+from dataclasses import replace
+
 import pytest
 
 from runs.analysis.report import report
+from tasks_app.carts import bundled
 from tasks_app.carts.generator import generate
 from tasks_app.carts.stores import find_store
 from tasks_app.sites.hosts import SHOPS
@@ -30,3 +33,20 @@ def test_the_reference_passes_fresh_tasks(run_now):
     stores = map(find_store, SHOPS)
     tasks = [task for store in stores for task in generate(store, store.catalogue(), count=11, seed=1)]
     assert results(run_now(tasks, "baseline/reference")) == [(44, 44, 0)]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("name", "skipped"),
+    [
+        ("brrook-01", "Reject cookies"),
+        ("brrook-01", "Add a Bottle Brush"),
+        ("brrook-01", "Choose Size"),
+        ("fernstep-01", "No thanks"),
+        ("kinetiq-02", "Close bag"),
+    ],
+)
+def test_ignoring_what_a_shop_puts_in_the_way_fails_the_task(run_now, name, skipped):
+    (task,) = (task for task in bundled.tasks() if task.name == name)
+    steps = [step for step in task.solution if skipped not in step["arguments"]["instruction"]]
+    assert results(run_now([replace(task, solution=steps)], "baseline/reference")) == [(1, 0, 0)]
