@@ -129,7 +129,7 @@ def _habit(plan: Plan, entrant: Entrant) -> Habit:
 def _gap_sentence(gap: float | None) -> str:
     if gap is None:
         return f"Fewer than {_FEWEST_TASKS} tasks cannot separate two models, however many trials they get."
-    return f"This size can detect a gap of about {figures.points(gap)} between two models."
+    return f"This size can detect a gap of about {figures.points(round(gap, 2) or gap)} between two models."
 
 
 def _roughly(dollars: float) -> str:

@@ -23,7 +23,7 @@ def interval(bounds: tuple[float, float] | None) -> str:
 def hundredths(gap: float) -> str:
     """A gap between two rates, in points, with enough digits that only zero reads as 0."""
     size = abs(100 * gap)
-    return _trimmed(100 * gap, 0 if size >= 9.95 else 1) if size >= 0.1 else number(100 * gap, digits=1)
+    return _trimmed(100 * gap, 1) if size >= 0.1 else number(100 * gap, digits=1)
 
 
 def points(gap: float | None, signed: bool = False) -> str:

@@ -14,7 +14,7 @@ ALPHA = 0.05
 _Z_POWER = 0.8416212335729143  # for a chance of 80% that a true gap is found
 _SMALLEST_P = 1e-12  # below this, a Fourier transform's rounding shows
 _MAX_SIZES = 64
-_MAX_LATTICE = 100_000  # sizes times possible totals: a few milliseconds
+_MAX_LATTICE = 100_000  # sizes times possible totals: about a millisecond
 _MAX_ENUMERATED = 16
 _FLIPPED = 64
 _DRAWS = 9_999
@@ -61,7 +61,8 @@ def _lattice_p(sizes: np.ndarray, counts: np.ndarray, total: float) -> float | N
     # The transform is the product of cos(step × angle) ** count.
     angles = np.outer(steps.astype(np.int64), np.arange(length // 2 + 1)) & (length - 1)
     odd = np.logical_xor.reduce(negative[angles[counts % 2 == 1]])
-    transform = np.exp((counts @ logs[angles]).clip(-100)) * np.where(odd, -1, 1)
+    # einsum, since `@` wakes a pool of threads, which costs more than these small products.
+    transform = np.exp(np.einsum("i,ij", counts, logs[angles]).clip(-100)) * np.where(odd, -1, 1)
     tail = float(np.fft.irfft(transform, length)[round(total * scale) : reach + 1].sum())
     return min(1.0, max(2 * tail, _SMALLEST_P))
 
@@ -83,7 +84,7 @@ def _sampled_p(moved: np.ndarray, total: float) -> float:
     signs, noise = _draws()
     sizes = np.sort(np.abs(moved))[::-1]
     large, small = sizes[:_FLIPPED], sizes[_FLIPPED:]
-    totals = large @ signs[: len(large)] + noise * math.sqrt(np.square(small).sum())
+    totals = np.einsum("i,ij", large, signs[: len(large)]) + noise * math.sqrt(np.square(small).sum())
     sampled = (1 + int((np.abs(totals) >= total - 1e-9).sum())) / (1 + _DRAWS)
     # Draws cannot show a chance below one in their number. Hoeffding's bound can.
     return min(sampled, max(2 * math.exp(-(total**2) / (2 * np.square(sizes).sum())), _SMALLEST_P))

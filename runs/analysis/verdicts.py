@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
-from runs.analysis import conditions, figures
+from runs.analysis import cache, conditions, figures
 from runs.analysis.comparison import Comparison, judge
 from runs.analysis.lineup import Model
 from runs.analysis.pairing import Finding, Pairing, Tally, fixed_sample
@@ -27,6 +27,15 @@ class Verdicts:
 
 
 def verdicts(selection: Selection) -> Verdicts:
+    """Kept, since every tab and page of a view shows them, and 20 models make 190 pairs."""
+    key = "verdicts", *map(cache.identity, selection.runs), selection.filter.query()
+    stamp = *((cache.state(run), run.status) for run in selection.runs), hash(selection.rows.tobytes())
+    return cache.remembered(
+        key, stamp, lambda _: _verdicts(selection), lambda kept: 1000 * len(kept.comparisons)
+    )
+
+
+def _verdicts(selection: Selection) -> Verdicts:
     """Holm's correction covers every pair, since the data chooses which pairs the sentences name."""
     provisional = any(run.is_active for run in selection.runs)
     if selection.filter.picks_results:

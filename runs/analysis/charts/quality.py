@@ -1,5 +1,6 @@
 """How good each model is, and what that costs."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from runs.analysis import figures
@@ -95,9 +96,18 @@ def _trade_off(
     ]
     least, most = min(x for _, x in placed), max(x for _, x in placed)
     wide = least > 0 and most / least > _LOG_FROM_RATIO
-    scale = {"type": "log", "dtick": "D2"} if wide else {"range": [-0.03 * most, 1.1 * most]}
+    scale = _log_scale(least, most, axis) if wide else {"range": [-0.03 * most, 1.1 * most]}
     x_axis, y_axis = axis | scale | {"tickformat": "~r"}, frame.titled("Exact match", frame.RATE_AXIS)
     return frame.figure(traces, x=x_axis, y=y_axis, height=300, legend=len(placed))
+
+
+def _log_scale(least: float, most: float, axis: Json) -> Json:
+    """Plotly's own ticks between the powers of ten would lose the unit."""
+    powers = range(math.floor(math.log10(least)), math.ceil(math.log10(most)) + 1)
+    steps = (1, 2, 5) if len(powers) <= 4 else (1,)
+    ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+    before, after = axis.get("tickprefix", ""), axis.get("ticksuffix", "")
+    return {"type": "log", "tickvals": ticks, "ticktext": [before + figures.number(t) + after for t in ticks]}
 
 
 def _rate(summary: Summary) -> float:
