@@ -1,5 +1,7 @@
 """Is it up, and is anything working?"""
 
+from typing import Any
+
 from django.db import DatabaseError
 from django.db.models import F, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -20,11 +22,15 @@ def health(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "ok"})
 
 
-def workers(request: HttpRequest) -> HttpResponse:
+def workload() -> dict[str, Any]:
     rows = [
         (worker, leases.is_alive(worker)) for worker in leases.with_expiry(Worker.objects.order_by("name"))
     ]
     running = sum(worker.running for worker, alive in rows if alive)
     left = Run.objects.filter(status__in=Run.ACTIVE).aggregate(left=Sum(F("total") - F("done"), default=0))
-    context = {"workers": rows, "alive": sum(alive for _, alive in rows), "running": running}
-    return render(request, "access/workers.html", context | {"waiting": max(0, left["left"] - running)})
+    waiting = max(0, left["left"] - running)
+    return {"workers": rows, "alive": sum(alive for _, alive in rows), "running": running, "waiting": waiting}
+
+
+def workers(request: HttpRequest) -> HttpResponse:
+    return render(request, "access/workers.html", workload())

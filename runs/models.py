@@ -138,10 +138,16 @@ class Rollout(models.Model):
     seconds = models.FloatField(null=True)
     browser_seconds = models.FloatField(db_default=0)
     metrics = models.JSONField(null=True)
+    receipt = models.CharField(max_length=64, null=True, help_text="Names a posted rollout, so it adds once.")
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["entry", "version", "trial"], name="one_rollout_per_trial")
+            models.UniqueConstraint(fields=["entry", "version", "trial"], name="one_rollout_per_trial"),
+            models.UniqueConstraint(
+                fields=["run", "receipt"],
+                condition=models.Q(receipt__isnull=False),
+                name="one_rollout_per_receipt",
+            ),
         ]
         indexes = [
             models.Index(fields=["entry", "state", "id"], name="rollout_queue"),
