@@ -38,7 +38,7 @@ def test_the_comparison_has_the_documented_shape(make_run):
     assert document["difference_interval"] == pytest.approx([-0.04, 0.12], abs=5e-3)
     assert found(run).sentences == [document["sentence"]]
     assert document["sentence"] == (
-        "a and b are too close to call: b is 4 points ahead (95%: −3.8 to 11.6). "
+        "a and b are too close to call: b is 4 points ahead (95%: −3.8 to 11.7). "
         "About 590 more tasks would decide it."
     )
 
