@@ -1,5 +1,5 @@
-from django.urls import path
+from django.urls import re_path
 
 from runs.web.live.consumer import RunConsumer
 
-websocket_urlpatterns = [path("ws/runs/<int:run_id>/", RunConsumer.as_asgi())]
+websocket_urlpatterns = [re_path(r"^ws/runs/(?P<run_id>[0-9]{1,18})/$", RunConsumer.as_asgi())]

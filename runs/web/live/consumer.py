@@ -16,7 +16,7 @@ class RunConsumer(AsyncWebsocketConsumer):
 
     @property
     def run_id(self) -> int:
-        return self.scope["url_route"]["kwargs"]["run_id"]
+        return int(self.scope["url_route"]["kwargs"]["run_id"])
 
     async def connect(self) -> None:
         try:

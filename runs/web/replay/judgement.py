@@ -9,6 +9,7 @@ from runs.analysis.figures import score_scale
 from runs.models import Evidence, Rollout, Score
 from runs.web.replay.wording import as_text
 from verifiers.app_eval import CAVEAT
+from verifiers.cart.snapshot import Cart
 
 # Matching takes quadratic time, so only this much of each text is compared.
 DIFF_LENGTH = 2000
@@ -31,6 +32,14 @@ class Judgement:
     expected: str
     diff: Diff | None
     scale: int
+
+    @property
+    def cart(self) -> Cart | None:
+        """An agent or an import may have left anything under that name."""
+        try:
+            return Cart.model_validate(self.evidence.get("cart"))
+        except ValueError:
+            return None
 
     @property
     def failed_checks(self) -> list[dict[str, Any]]:

@@ -10,11 +10,8 @@ from runs.web.replay.judgement import word_diff
 from runs.web.replay.steps import WINDOW, Transcript, first_difference
 from runs.web.replay.wording import call_summary
 
-CART = {
-    "currency": "USD",
-    "total_price": 5000,
-    "lines": [{"product_title": "Trail Tee", "variant_title": "M", "quantity": 2, "line_price": 5000}],
-}
+TEE = {"handle": "tee", "product_title": "Trail Tee", "variant_id": 1, "price": 2500, "line_price": 5000}
+CART = {"currency": "USD", "total_price": 5000, "item_count": 2, "lines": [{**TEE, "quantity": 2}]}
 
 
 def url(ticket, rest=""):
