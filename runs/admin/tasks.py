@@ -22,11 +22,11 @@ from tasks_app.admin.diffs import as_text, differences
 from tasks_app.admin.filters import MAX_CHOICES
 from tasks_app.admin.task_list import TaskListAdmin
 from tasks_app.errors import BadInput
-from tasks_app.files.authored import AUTHORED, check_authored
+from tasks_app.files.authored import AUTHORED
 from tasks_app.forms.stale import stamp
 from tasks_app.forms.task import TaskForm
 from tasks_app.library import BUNDLED
-from tasks_app.models import Suite, Task, TaskVersion
+from tasks_app.models import Suite, Task
 from tasks_app.spec import KINDS, TaskSpec
 
 VERSIONS_A_PAGE = 20
@@ -141,8 +141,9 @@ class TaskAdmin(TaskListAdmin):
                     messages.success(
                         request, "This is the bundled task again. Your edits are in its history."
                     )
-                case "restore", _, version:
-                    _restore(request, task, version)
+                case "restore", _, version if version.isdecimal() and len(version) < 19:
+                    seen = request.POST.get("seen", "")
+                    messages.success(request, editing.restore(task, int(version), seen=seen, user=user))
         except BadInput as error:
             messages.error(request, str(error))
         return _to_editor(task)
@@ -181,15 +182,3 @@ def _try(request: Request, task: Task) -> Rollout:
     # It was handed over as a file only to pick exactly this task, which is stored already.
     plan.tasks, plan.unsaved = [editing.spec_of(task)], []
     return launch.launch(plan, user=request.user).rollouts.get()
-
-
-def _restore(request: Request, task: Task, version_id: str) -> None:
-    try:
-        version = task.versions.get(pk=int(version_id))
-    except (ValueError, TaskVersion.DoesNotExist):
-        raise BadInput("This task has no such version.") from None
-    spec = version.spec(editing.spec_of(task).categories)
-    check_authored(spec)
-    told = f"Restored the version {version}."
-    editing.save(task, spec, seen=request.POST.get("seen", ""), user=request.user, message=told)
-    messages.success(request, told)

@@ -12,6 +12,7 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from tasks_app import bulk, library
+from tasks_app.admin.base import counted
 from tasks_app.errors import BadInput
 from tasks_app.files.authored import check_authored
 from tasks_app.forms.stale import stamp
@@ -135,3 +136,36 @@ def reset(task: Task, *, user: User) -> None:
     Task.objects.filter(pk=task.pk).update(edited=False)
     library.sync_bundled(task.suite.name)
     log(user, Task, [(task.pk, task.name)], "Reset to the bundled task.")
+
+
+def restore(task: Task, version_id: int, *, seen: str, user: User) -> str:
+    """Make an earlier version's content current, and say so."""
+    if (version := task.versions.filter(pk=version_id).first()) is None:
+        raise BadInput("This task has no such version.")
+    spec = version.spec(spec_of(task).categories)
+    check_authored(spec)
+    told = f"Restored the version {version}."
+    save(task, spec, seen=seen, user=user, message=told)
+    return told
+
+
+def fates(suite: str, tasks: Sequence[TaskSpec]) -> list[str]:
+    """What importing would do to each task: `new`, `same`, `changed`, or `replaces` a person's edit."""
+    rows = Task.objects.filter(suite__name=suite).values_list("name", "current__digest", "edited")
+    stored = {name: (digest, edited) for name, digest, edited in rows}
+    found = []
+    for task, digest in zip(tasks, library.digests(tasks), strict=True):
+        was, edited = stored.get(task.name, (None, False))
+        found.append(
+            "new" if was is None else "same" if was == digest else "replaces" if edited else "changed"
+        )
+    return found
+
+
+@transaction.atomic
+def import_tasks(suite: str, tasks: Sequence[TaskSpec], *, file_name: str, user: User) -> str:
+    """Store an uploaded file's tasks, and say so."""
+    told = f"Imported {counted(len(tasks), 'task')} from {file_name}."
+    library.save_tasks(suite, tasks, author=user)
+    log(user, Suite, Suite.objects.filter(name=suite).values_list("pk", "name"), told)
+    return told

@@ -119,29 +119,15 @@ class TaskListAdmin(Admin):
         if not form.is_valid():
             suites = Suite.objects.exclude(name__in=library.BUNDLED)[: filters.MAX_CHOICES]
             return self.page(request, "tasks/upload", title="Upload tasks", form=form, suites=suites)
-        told = f"Imported {counted(len(form.tasks), 'task')} from {form.cleaned_data['file'].name}."
-        with transaction.atomic():
-            library.save_tasks(form.suite_name, form.tasks, author=request.user)
-            editing.log(
-                request.user,
-                Suite,
-                Suite.objects.filter(name=form.suite_name).values_list("pk", "name"),
-                told,
-            )
+        file_name = form.cleaned_data["file"].name
+        told = editing.import_tasks(form.suite_name, form.tasks, file_name=file_name, user=request.user)
         launcher = f"/runs/new/?{urlencode({'target': form.suite_name})}"
         messages.success(request, format_html('{} <a class="link" href="{}">Run them</a>', told, launcher))
         return redirect(reverse("admin:tasks_app_task_changelist", query={"suite": form.suite_name}))
 
 
 def _preview(suite: str, tasks: list[TaskSpec]) -> dict[str, Any]:
-    rows = Task.objects.filter(suite__name=suite).values_list("name", "current__digest", "edited")
-    stored = {name: (digest, edited) for name, digest, edited in rows}
-    fates = []
-    for task, digest in zip(tasks, library.digests(tasks), strict=True):
-        was, edited = stored.get(task.name, (None, False))
-        fates.append(
-            "new" if was is None else "same" if was == digest else "replaces" if edited else "changed"
-        )
+    fates = editing.fates(suite, tasks)
     return {
         "total": counted(len(tasks), "task"),
         "fates": dict(Counter(fates)),

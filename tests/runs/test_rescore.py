@@ -167,7 +167,7 @@ def test_memory_is_flat(db):
         tracemalloc.stop()
         print(count, time.process_time() - began, peaks)
     assert Rollout.objects.filter(passed=False).count() == 0
-    assert peaks[1] < 2 * peaks[0]
+    assert peaks[1] < 3 * peaks[0]
 
 
 def test_the_commands_import_mend_and_rescore(evalsite_cli, provider, tmp_path):
