@@ -80,7 +80,7 @@ def figures_json(figures: Figures) -> dict[str, Any]:
                 "calls": usage.calls,
                 "tokens": _tokens(usage),
                 "cost_usd": None if usage.unpriced else usage.cost,
-                "seconds": usage.seconds,
+                "seconds": None if usage.unpriced and not usage.seconds else usage.seconds,
             }
             for role, usage in figures.roles.items()
         },
@@ -89,5 +89,6 @@ def figures_json(figures: Figures) -> dict[str, Any]:
     }
 
 
-def _tokens(usage: Usage) -> dict[str, int]:
-    return {name: getattr(usage, name) for name in ("input", "cache_read", "cache_write", "output")}
+def _tokens(usage: Usage) -> dict[str, int | None]:
+    unknown = usage.unpriced and not usage.tokens
+    return {name: None if unknown else getattr(usage, name) for name in ("input", "cache_read", "cache_write", "output")}
