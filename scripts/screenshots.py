@@ -27,14 +27,13 @@ def take(page: Page, name: str) -> None:
 
 def photograph(page: Page) -> None:
     page.get_by_role("link", name="New run").click()
-    for model in MODELS:
-        page.get_by_label(model).check()
+    page.get_by_label("Other models").fill(", ".join(MODELS))
     page.get_by_text("More", exact=True).click()
     for label, value in {"Sample": "12", "Trials per task": "2", "Concurrency": "4"}.items():
         page.get_by_label(label).fill(value)
     page.get_by_role("button", name="Launch").click()
 
-    page.locator("#progress", has_text=re.compile(r"\b[56]\d of")).wait_for()
+    page.locator("#progress", has_text=re.compile(r"\b(5[7-9]|6\d) of")).wait_for()
     page.locator(".live-card:not(.ended) li:nth-child(4)").nth(3).wait_for()
     take(page, "live")
     page.locator("table.grid").wait_for()
@@ -45,6 +44,7 @@ def photograph(page: Page) -> None:
     page.locator("#steps a", has_text="select").nth(1).click()
     page.wait_for_load_state("networkidle")
     page.locator(".shot img:visible").evaluate("image => image.decode()")
+    page.get_by_text("Final cart").wait_for()
     take(page, "replay")
 
 

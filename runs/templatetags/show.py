@@ -53,6 +53,13 @@ def spent(usage: Usage) -> str:
 
 
 @register.filter
+def reported(usage: Usage, field: str) -> float | None:
+    """A figure of `usage`. Calls that came with no usage leave zeros, which mean "unknown"."""
+    value = getattr(usage, field)
+    return None if usage.unpriced and not (usage.tokens and field != "seconds") and not value else value
+
+
+@register.filter
 def signed_points(gap: float | None) -> str:
     return figures.points(gap, signed=True)
 

@@ -24,12 +24,14 @@ class Progress:
 
 def progress(run: Run) -> Progress:
     now = timezone.now()
+    # An active run with a source is being posted by another program, and needs no worker.
+    needs_worker = run.is_active and not run.source
     unattended = (
-        run.is_active and (now - run.created_at).total_seconds() > GRACE_SECONDS and not is_attended(run)
+        needs_worker and (now - run.created_at).total_seconds() > GRACE_SECONDS and not is_attended(run)
     )
     seconds = ((run.finished_at or now) - run.started_at).total_seconds() if run.started_at else None
     left = None
-    if run.is_active and seconds and run.done and not (unattended or run.until_decided):
+    if needs_worker and seconds and run.done and not (unattended or run.until_decided):
         left = seconds / run.done * (run.total - run.done)
     standings = overview(run)
     tasks = run.total // max(1, len(standings) * run.trials)

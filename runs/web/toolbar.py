@@ -84,7 +84,7 @@ COLUMNS = (
     Column("trial", "Trial", lambda row: str(row.trial), True),
     Column("score", "Score", lambda row: number(row.score), True),
     Column("turns", "Turns", lambda row: count(row.turns), True),
-    Column("tokens", "Tokens", lambda row: count(row.tokens), True),
+    Column("tokens", "Tokens", lambda row: count(row.tokens if row.tokens or row.cost_known else None), True),
     Column("cost", "Cost", lambda row: dollars(row.cost, at_least=not row.cost_known), True),
     Column("seconds", "Time", lambda row: duration(row.seconds), True),
     Column("browser_seconds", "Browser time", lambda row: duration(row.browser_seconds), True),

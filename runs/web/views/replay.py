@@ -1,6 +1,8 @@
 from itertools import zip_longest
+from typing import cast
 
 from django import forms
+from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -14,6 +16,7 @@ from runs.web.replay import related
 from runs.web.replay.judgement import judgement
 from runs.web.replay.steps import WINDOW, Transcript, first_difference
 from tasks_app.errors import BadInput
+from tasks_app.storable import storable
 
 
 class ReviewForm(forms.Form):
@@ -87,18 +90,20 @@ def raw_events(request: HttpRequest, rollout_id: int) -> HttpResponse:
 @require_POST
 def review(request: HttpRequest, rollout_id: int) -> HttpResponse:
     rollout = _rollout(rollout_id)
-    if rollout.state != Rollout.State.FINISHED:
-        raise BadInput("This rollout has no verdict to review yet.")
     values = cleaned(ReviewForm(request.POST))
-    agrees = values["verdict"] == "agree"
-    Review.objects.create(
-        rollout=rollout,
-        reviewer_id=request.user.pk,
-        agrees=agrees,
-        passed=rollout.passed == agrees,
-        note=values["note"],
+    add_review(
+        rollout, user=cast(User, request.user), agrees=values["verdict"] == "agree", note=values["note"]
     )
     return redirect(rollout)
+
+
+def add_review(rollout: Rollout, *, user: User, agrees: bool, note: str) -> Review:
+    if rollout.state != Rollout.State.FINISHED:
+        raise BadInput("This rollout has no verdict to review yet.")
+    passed = rollout.passed == agrees
+    return Review.objects.create(
+        rollout=rollout, reviewer=user, agrees=agrees, passed=passed, note=storable(note)
+    )
 
 
 def screenshot(request: HttpRequest, run_id: int, name: str) -> HttpResponse:

@@ -70,7 +70,7 @@ def together(request: HttpRequest) -> HttpResponse:
 
 def _results(request: HttpRequest, selection: Selection, *, live: bool) -> str:
     """Everything below a run's heading. It is the same for every user, so that they can share it."""
-    tabs = TABS if live else TABS[1:]
+    tabs = TABS if live and not selection.runs[0].source else TABS[1:]
     groups = request.GET.getlist("group")
     tab = "groups" if groups else request.GET.get("tab") if request.GET.get("tab") in tabs else tabs[0]
     summaries = summarise(selection)

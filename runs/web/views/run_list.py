@@ -1,4 +1,4 @@
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -12,17 +12,11 @@ PAGE_SIZE = 25
 
 
 def run_list(request: HttpRequest) -> HttpResponse:
-    search, tag = (storable(request.GET.get(name, "")).strip()[:300] for name in ("q", "tag"))
-    runs = _matching(search)
-    # SQLite cannot search inside a JSON list, so tags are matched here.
-    ids = (
-        [pk for pk, tags in runs.values_list("pk", "tags") if tag in tags]
-        if tag
-        else runs.values_list("pk", flat=True)
-    )
+    search, tag = request.GET.get("q", ""), request.GET.get("tag", "")
+    ids = matching_ids(search, tag)
 
     def rows(part: slice) -> list[tuple[Run, list[Standing], bool]]:
-        shown = Run.objects.filter(pk__in=list(ids[part])).select_related("suite").order_by("-pk")
+        shown = Run.objects.filter(pk__in=ids[part]).select_related("suite").order_by("-pk")
         return [_row(run) for run in shown]
 
     page = paged(len(ids), whole_number(request, "page", 1), PAGE_SIZE, rows)
@@ -35,9 +29,10 @@ def _row(run: Run) -> tuple[Run, list[Standing], bool]:
     return run, best_first, all(standing.cost_known for standing in best_first)
 
 
-def _matching(search: str) -> QuerySet[Run]:
+def matching_ids(search: str, tag: str) -> list[int]:
+    """The runs that have every word of `search`, and the tag if there is one, newest first."""
     runs = Run.objects.order_by("-pk")
-    for word in search.split()[:10]:
+    for word in storable(search[:300]).split()[:10]:
         runs = runs.filter(
             Q(name__icontains=word)
             | Q(notes__icontains=word)
@@ -45,4 +40,7 @@ def _matching(search: str) -> QuerySet[Run]:
             | Q(suite__name__icontains=word)
             | Q(pk__in=Entry.objects.filter(name__icontains=word).values("run_id"))
         )
-    return runs
+    # SQLite cannot search inside a JSON list, so tags are matched here.
+    if tag:
+        return [pk for pk, tags in runs.values_list("pk", "tags") if tag in tags]
+    return list(runs.values_list("pk", flat=True))

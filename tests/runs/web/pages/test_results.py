@@ -61,7 +61,9 @@ def test_columns_can_be_chosen_and_each_one_sorted(client, make_run):
 def test_an_unknown_cost_is_never_shown_as_free(client, make_run):
     run = make_run(passed=2)
     run.rollouts.update(cost=0, cost_known=False)
-    RoleUsage.objects.update(cost=0, unpriced=1)
+    run.rollouts.update(tokens=0)
+    RoleUsage.objects.update(cost=0, unpriced=1, input=0, output=0, seconds=0)
+    assert '"number">0<' not in client.get(f"{run.get_absolute_url()}?tab=rollouts").text
 
     for url in ("/", run.get_absolute_url(), f"{run.get_absolute_url()}?tab=rollouts", "/leaderboard/"):
         assert "$0" not in client.get(url).text
