@@ -1,4 +1,4 @@
-"""Settings come from the environment, and from a `.env` file in the current folder."""
+"""Settings come from the environment."""
 
 import hashlib
 from datetime import timedelta
@@ -13,10 +13,10 @@ from platformdirs import user_data_path
 
 from evalsite.admin_theme import UNFOLD  # noqa: F401
 from evalsite.home import secret_key
+from evalsite.keys import load_keys
 
 env = environ.Env()
-if Path(".env").is_file():
-    env.read_env(".env", parse_comments=True)
+load_keys(Path(".env"))
 
 HOME = Path(env.str("EVALSITE_HOME", "") or user_data_path("evalsite")).expanduser().absolute()
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -136,7 +136,7 @@ def delete(run: Run) -> None:
         for model in (RoleUsage, Evidence, Score, Review):
             model.objects.filter(rollout__run=run).delete()
         # Nothing points at them now. `delete()` would load every one to find that out.
-        run.rollouts.all()._raw_delete("default")  # type: ignore[attr-defined]
+        run.rollouts.all()._raw_delete("default")
         run.delete()
     screenshots.delete(run_id)
     from runs.analysis import cache

@@ -10,7 +10,7 @@ atexit.register(shutil.rmtree, os.environ["EVALSITE_HOME"], ignore_errors=True)
 # Tests work in their own process. Those that need Redis ask for it.
 if redis_url := os.environ.pop("REDIS_URL", ""):
     os.environ["TEST_REDIS_URL"] = redis_url
-# Only the throwaway PostgreSQL of scripts/cluster.py, never one that the shell or a .env file names.
+# Only the throwaway PostgreSQL of scripts/cluster.py, never one that the shell names.
 if "EVALSITE_CLUSTER_FOLDER" not in os.environ:
     os.environ["DATABASE_URL"] = ""
 os.environ.update(REDIS_URL="", EVALSITE_S3_BUCKET="", EVALSITE_URL="")

@@ -47,4 +47,4 @@ def _refuse(request: HttpRequest, role: Role, needed: Role, *, as_json: bool) ->
     detail = f"This needs the {needed.label} role, and yours is {role.label}. An admin can change it."
     if as_json:
         return JsonResponse({"detail": detail}, status=403)
-    raise PermissionDenied(detail)
+    raise PermissionDenied

@@ -40,12 +40,16 @@ class Lane:
     """The head of the queue, last first."""
 
     @property
+    def server(self) -> tuple[int, str, str]:
+        return self.run.pk, self.entry.spec["provider"], self.entry.spec["base_url"]
+
+    @property
     def providers(self) -> set[str]:
         return {spec["provider"] for spec in (self.entry.spec, *self.entry.helpers.values())}
 
 
 def all_held() -> list[Held]:
-    return [Held(*row) for row in Rollout.objects.filter(worker__isnull=False).values_list(*Held._fields)]  # type: ignore[arg-type]
+    return [Held(*row) for row in Rollout.objects.filter(worker__isnull=False).values_list(*Held._fields)]
 
 
 def choose(
@@ -53,12 +57,14 @@ def choose(
 ) -> list[tuple[Lane, Queued]]:
     """Hand out up to `slots`, within each run's concurrency and each provider's.
 
-    Each slot goes to the run with the fewest rollouts running, and in it to the model with the fewest.
-    So a large run starves no small one, and a slow provider no fast one.
+    Each slot goes to the run with the fewest rollouts running, and in it to the provider with the fewest.
+    So a large run starves no small one, and a slow provider no fast one. One provider's models go in step.
     """
     by_run: Counter[int] = Counter()
     by_provider: Counter[str] = Counter()
+    by_server: Counter[tuple[int, str, str]] = Counter()
     for lane in lanes:
+        by_server[lane.server] += lane.running
         by_run[lane.run.pk] += lane.running
         by_provider.update(dict.fromkeys(lane.providers, lane.running))
 
@@ -72,7 +78,7 @@ def choose(
     def turn(lane: Lane) -> tuple[int, int, int]:
         # A run that may stop early keeps its models in step, or the one ahead would be paid for in vain.
         in_step = lane.run.until_decided or lane.run.budget_usd or lane.run.budget_tokens
-        return by_run[lane.run.pk], 0 if in_step else lane.running, lane.queue[-1].id
+        return by_run[lane.run.pk], 0 if in_step else by_server[lane.server], lane.queue[-1].id
 
     chosen: list[tuple[Lane, Queued]] = []
     ready = [lane for lane in lanes if lane.run.pk in open_runs and room(lane) > 0]
@@ -82,7 +88,7 @@ def choose(
     while ready := [lane for lane in ready if lane.queue and room(lane) > 0]:
         lane = min(ready, key=turn)
         chosen.append((lane, lane.queue.pop()))
-        lane.running += 1
+        by_server[lane.server] += 1
         by_run[lane.run.pk] += 1
         by_provider.update(lane.providers)
     return chosen

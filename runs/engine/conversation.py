@@ -23,7 +23,8 @@ class ToolOutput:
 
 
 class Toolbox(Protocol):
-    tools: Sequence[Tool]
+    @property
+    def tools(self) -> Sequence[Tool]: ...
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolOutput:
         """The name and the required arguments are checked. Raise RolloutError only to end the rollout."""

@@ -80,15 +80,26 @@ def test_a_large_run_does_not_starve_a_small_one(make_run):
     assert Counter(claim.run for claim in take(Ledger(name="w", slots=8))) == {large: 4, small: 4}
 
 
-def test_a_slow_model_does_not_starve_a_fast_one(make_run):
-    make_run({"slow": ["Q"] * 20, "fast": ["Q"] * 20}, concurrency=4)
+def test_a_slow_provider_does_not_starve_a_fast_one(make_run):
+    make_run({"openai/slow": ["Q"] * 20, "google/fast": ["Q"] * 20}, concurrency=4)
     ledger = Ledger(name="w", slots=100)
     claims = take(ledger)
-    slow = [claim for claim in claims if claim.entry.name == "slow"]
+    slow = [claim for claim in claims if claim.entry.name == "openai/slow"]
 
     for _ in range(5):
         claims = take(ledger, finished([c for c in claims if c not in slow]), busy=slow)
-        assert [claim.entry.name for claim in claims] == ["fast", "fast"]
+        assert [claim.entry.name for claim in claims] == ["google/fast", "google/fast"]
+
+
+def test_one_providers_models_go_in_step(make_run):
+    make_run({"openai/a": ["Q"] * 9, "openai/b": ["Q"] * 9}, concurrency=2)
+    ledger = Ledger(name="w", slots=100)
+    quick, slow = take(ledger)
+    (quick,) = take(ledger, finished([quick]), busy=[slow])
+
+    (claim,) = take(ledger, finished([quick]), busy=[slow])
+
+    assert (claim.entry.name, claim.task.name) == ("openai/b", "sum-1")
 
 
 def test_concurrency_holds_across_workers_for_a_run_and_for_a_provider(make_run, settings):
