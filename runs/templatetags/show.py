@@ -93,7 +93,7 @@ def marks(cell: Cell) -> SafeString:
 
 @register.simple_tag
 def cell(column: Column, row: RolloutRow) -> str:
-    return column.text(row)
+    return column.text(row) if column.text else ""
 
 
 @register.filter

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.http import QueryDict
 
 from runs.analysis.failures import MODES
-from runs.analysis.figures import count, dollars, duration, number
+from runs.analysis.figures import count, dollars, duration
 from runs.analysis.filters import OUTCOMES
 from runs.analysis.selection import Selection
 from runs.analysis.table import RolloutRow
@@ -71,25 +71,28 @@ def ranges(query: QueryDict) -> list[Range]:
 class Column:
     key: str
     label: str
-    text: Callable[[RolloutRow], str]
+    text: Callable[[RolloutRow], str] | None = None
+    """None for those that the template draws."""
     is_number: bool = False
 
 
 COLUMNS = (
-    Column("model", "Model", lambda row: row.model.label),
+    Column("model", "Model"),
+    Column("prompt", "Prompt"),
+    Column("answer", "Answer"),
     Column("category", "Category", lambda row: ", ".join(row.categories)),
     Column("site", "Site", lambda row: row.site),
     Column("mode", "Failure", lambda row: MODES.get(row.mode, row.mode)),
     Column("error", "Error", lambda row: row.error),
     Column("trial", "Trial", lambda row: str(row.trial), True),
-    Column("score", "Score", lambda row: number(row.score), True),
+    Column("score", "Score", is_number=True),
     Column("turns", "Turns", lambda row: count(row.turns), True),
     Column("tokens", "Tokens", lambda row: count(row.tokens if row.tokens or row.cost_known else None), True),
     Column("cost", "Cost", lambda row: dollars(row.cost, at_least=not row.cost_known), True),
     Column("seconds", "Time", lambda row: duration(row.seconds), True),
     Column("browser_seconds", "Browser time", lambda row: duration(row.browser_seconds), True),
 )
-HIDDEN_AT_FIRST = ("category", "site", "error", "browser_seconds")
+HIDDEN_AT_FIRST = ("prompt", "category", "site", "error", "browser_seconds")
 
 
 def chosen_columns(query: QueryDict) -> list[Column]:

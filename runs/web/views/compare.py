@@ -23,7 +23,7 @@ def compare(request: HttpRequest) -> HttpResponse:
     entries = sorted({*recent, *picked}, key=lambda entry: (-entry.run_id, entry.pk))
     context: dict[str, object] = {"pairing": pairing, "entries": entries}
     if pairing and pairing.others:
-        limit = min(whole_number(request, "limit", 50), MOST_TASKS_LISTED)
+        limit = min(whole_number(request, "limit", 50 if len(pairing.others) == 1 else 8), MOST_TASKS_LISTED)
         narrowed = Filter.from_query(request.GET, run=[], model=[], entry=[])
         contrasts = analysis.compare(pairing.baseline, pairing.others, filter=narrowed, limit=limit)
         context |= {

@@ -19,6 +19,7 @@ from runs.analysis.verdicts import verdicts
 from runs.models import Run
 from runs.web import toolbar
 from runs.web.inputs import whole_number
+from runs.web.previews import previews
 from runs.web.progress import progress
 from tasks_app.errors import BadInput
 from verifiers.app_eval import CAVEAT
@@ -84,7 +85,8 @@ def _results(request: HttpRequest, selection: Selection, *, live: bool) -> str:
         "filter": selection.filter,
         "summaries": summaries,
         "has_results": any(summary.figures.rollouts for summary in summaries),
-        "has_part_scores": any(s.figures.mean_score != s.figures.exact_match for s in summaries),
+        "has_part_scores": selection.score_scale > 1
+        or any(s.figures.mean_score != s.figures.exact_match for s in summaries),
         "score_scale": selection.score_scale,
         "caveat": CAVEAT,
         "verdicts": verdicts(selection),
@@ -106,12 +108,17 @@ def _tab(request: HttpRequest, selection: Selection, tab: str, groups: list[str]
     page = whole_number(request, "page", 1)
     sort = request.GET.get("sort") or ("id" if tab == "rollouts" else "name")
     if tab == "tasks":
-        return {"page": task_grid(selection, sort=sort, page=page), "sort": sort, "sorts": GRID_SORTS}
+        grid = task_grid(selection, sort=sort, page=page)
+        firsts = [next(mark.rollout_id for cell in row.cells for mark in cell.marks) for row in grid.rows]
+        tasks = list(zip(grid.rows, previews(firsts), strict=True))
+        return {"page": grid, "rows": tasks, "sort": sort, "sorts": GRID_SORTS}
     if tab == "groups":
         return {"page": group_by(selection, groups, sort=sort, page=page), "sort": sort}
     if tab == "rollouts":
+        listed = table.rollouts(selection, sort=sort, page=page)
         return {
-            "page": table.rollouts(selection, sort=sort, page=page),
+            "page": listed,
+            "rows": list(zip(listed.rows, previews([row.id for row in listed.rows]), strict=True)),
             "sort": sort,
             "sorts": table.SORTS,
             "columns": toolbar.chosen_columns(request.GET),

@@ -11,6 +11,7 @@ from django.utils import timezone
 from runs.models import RoleUsage, Rollout, Run
 from runs.web.toolbar import COLUMNS
 from runs.web.views import results
+from tasks_app.spec import TaskSpec
 from tests.factories import sums
 
 VIEWS = ["tab=tasks", "tab=rollouts", "tab=charts", "tab=failures", "group=model&group=category"]
@@ -56,6 +57,14 @@ def test_columns_can_be_chosen_and_each_one_sorted(client, make_run):
     assert 'aria-sort="descending"' in few
     for key in set(re.findall(r"sort=(-?\w+)", every)):
         assert client.get(url, {"tab": "rollouts", "sort": key}).status_code == 200
+
+
+def test_rows_show_the_start_of_the_prompt_and_the_answer_as_written(client, make_run):
+    tasks = [TaskSpec("bond", "prompt", "Which agent?" + "?" * 500, {"type": "exact", "expected": "007"})]
+    url = make_run({"a": ["PQ"]}, tasks=tasks).get_absolute_url()
+
+    assert f">Which agent{'?' * 149}<" in client.get(url, {"tab": "tasks"}).text
+    assert ">007<" in client.get(url, {"tab": "rollouts"}).text
 
 
 def test_an_unknown_cost_is_never_shown_as_free(client, make_run):
