@@ -1,0 +1,88 @@
+"""Which task a rollout from elsewhere belongs to."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from django.db import connection
+from django.utils import timezone
+
+from runs.exchange.shape import TaskLine
+from tasks_app import bulk
+from tasks_app.library import Membership
+from tasks_app.models import Category, Suite, Task, TaskVersion
+from tasks_app.spec import NAME_LENGTH, TaskSpec
+from tasks_app.storable import json_text
+
+SUFFIX = " (imported)"
+
+
+def spec_of(task: TaskLine) -> TaskSpec:
+    """Whatever kind it was, here it is `imported`: a file of results never adds a task that can be run."""
+    info = task.info | ({"expected": task.expected} if task.expected else {})
+    return TaskSpec(
+        task.name, "imported", task.prompt, task.verifier, info, task.solution, tuple(task.categories)
+    )
+
+
+def digest_of(task: TaskLine, **marks: Any) -> str:
+    """The digest that an export gave it, or else that of its content and `marks`."""
+    spec = spec_of(task)
+    return task.digest or replace(spec, info=spec.info | marks).digest()
+
+
+def suite_for(name: str) -> Suite:
+    """Lock the suite for tasks imported under this name. A suite that is run here is never added to."""
+    name = name.removesuffix(SUFFIX)[: NAME_LENGTH - len(SUFFIX)] + SUFFIX
+    return Suite.objects.select_for_update().get_or_create(name=name)[0]
+
+
+def versions_for(suite: Suite, specs: Mapping[str, TaskSpec]) -> dict[str, int]:
+    """A version's id for each digest. New content is a new task, so what is stored never changes."""
+    stored = TaskVersion.objects.filter(digest__in=specs).values_list("digest", "pk", "task__suite")
+    versions = {digest: pk for digest, pk, suite_id in stored if suite_id == suite.pk}
+    new = {digest: spec for digest, spec in specs.items() if digest not in versions}
+    return versions | _add(suite, new) if new else versions
+
+
+def _add(suite: Suite, specs: Mapping[str, TaskSpec]) -> dict[str, int]:
+    names = _free_names(suite, specs)
+    bulk.insert(
+        Task, ["suite_id", "name", "archived", "edited"], ((suite.pk, n, False, False) for n in names)
+    )
+    tasks = {names[name]: pk for name, pk in suite.tasks.filter(name__in=names).values_list("name", "pk")}
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    rows = (
+        (
+            *(tasks[digest], digest, spec.kind, str(spec.info.get("site") or "")[:255], spec.prompt),
+            *(json_text(spec.verifier), json_text(spec.info), json_text(spec.solution), now),
+        )
+        for digest, spec in specs.items()
+    )
+    columns = ["task_id", "digest", "kind", "site", "prompt", "verifier", "info", "solution", "created_at"]
+    bulk.insert(TaskVersion, columns, rows)
+    versions = dict(TaskVersion.objects.filter(task__in=tasks.values()).values_list("digest", "pk"))
+    bulk.update(Task, ["current_id"], ((versions[digest], pk) for digest, pk in tasks.items()))
+
+    links = {(tasks[digest], name) for digest, spec in specs.items() for name in spec.categories}
+    Category.objects.bulk_create([Category(name) for name in {n for _, n in links}], ignore_conflicts=True)
+    bulk.insert(Membership, ["task_id", "category_id"], links)
+    return versions
+
+
+def _free_names(suite: Suite, specs: Mapping[str, TaskSpec]) -> dict[str, str]:
+    """The digests by the names that they get. A name that is taken gains the start of the digest."""
+
+    def choices(digest: str) -> list[str]:
+        name = specs[digest].name
+        return [name, *(f"{name[: NAME_LENGTH - size - 1]}~{digest[:size]}" for size in (6, 16))]
+
+    wanted = [name for digest in specs for name in choices(digest)]
+    taken = set(suite.tasks.filter(name__in=wanted).values_list("name", flat=True))
+    names = {}
+    for digest in specs:
+        name = next((name for name in choices(digest) if name not in taken), None) or uuid4().hex
+        taken.add(name)
+        names[name] = digest
+    return names

@@ -1,0 +1,83 @@
+"""From a line to the records that a worker would have written."""
+
+from dataclasses import dataclass
+
+from runs.analysis.failures import failure_mode
+from runs.exchange.prices import Prices
+from runs.exchange.shape import RolloutLine
+from runs.records import EventRecord, Outcome
+from runs.usage import Role, Usage
+from verifiers.verdict import Check, Verdict
+
+PASS_MARK = 1.0
+_SPENDERS: dict[str, Role] = {"grounder": "grounder", "judge": "judge"}
+
+
+@dataclass
+class Placed:
+    line: RolloutLine
+    digest: str
+    trial: int
+
+
+def records(line: RolloutLine, prices: Prices) -> tuple[Outcome, list[EventRecord]]:
+    events = _events(line, prices)
+    turns = max((event.turn for event in events), default=0) if line.turns is None else line.turns
+    evidence = line.evidence.model_dump(exclude_unset=True)
+    replies = [event.text for event in events if event.kind == "assistant"]
+    if replies and "evidence" not in line.model_fields_set:
+        evidence["answer"] = replies[-1]
+    outcome = Outcome(
+        verdict=_verdict(line),
+        evidence=evidence,
+        stop=line.stop or ("error" if line.error else "done"),
+        error=line.error.kind if line.error else "",
+        turns=turns,
+        usage=_usage(line, events, prices),
+        seconds=line.seconds,
+        browser_seconds=line.browser_seconds,
+    )
+    if line.failure_mode is not None:
+        outcome.failure_mode = line.failure_mode
+    elif outcome.verdict or outcome.error:  # Nothing says that an unscored rollout went wrong.
+        outcome.failure_mode = failure_mode(outcome, events)
+    return outcome, events
+
+
+def _verdict(line: RolloutLine) -> Verdict | None:
+    if line.score is None and line.passed is None:
+        return None
+    score = float(bool(line.passed)) if line.score is None else line.score
+    passed = score >= PASS_MARK if line.passed is None else line.passed
+    metrics = {name: value for name, value in line.metrics.items() if value is not None}
+    return Verdict(score, passed, [Check(**vars(check)) for check in line.checks], line.debug, metrics)
+
+
+def _events(line: RolloutLine, prices: Prices) -> list[EventRecord]:
+    events, turn = [], 0
+    for event in line.events:
+        turn = min(turn + (event.kind == "assistant"), 10**8) if event.turn is None else event.turn
+        data = event.data.model_dump(exclude_unset=True, exclude={"usage"})
+        if event.data.usage:
+            data["usage"] = prices.usage(event.data.usage, line.model).as_dict()
+        events.append(EventRecord(event.kind, event.text, data, turn, event.at))
+    if line.error and not any(event.kind == "error" for event in events):
+        at = events[-1].at if events else 0.0
+        events.append(EventRecord("error", line.error.message, {"kind": line.error.kind}, turn, at))
+    return events
+
+
+def _usage(line: RolloutLine, events: list[EventRecord], prices: Prices) -> dict[Role, Usage]:
+    """The line's own totals, or else the sum of its events. What is not told is unknown, and not free."""
+    if line.usage is not None:
+        return {
+            role: sum((prices.usage(used, line.model) for used in parts), Usage())
+            for role, parts in line.usage.items()
+        }
+    spent: dict[Role, Usage] = {}
+    for event in events:
+        if "usage" in event.data or event.kind in ("assistant", *_SPENDERS):
+            role = _SPENDERS.get(event.kind, "agent")
+            used = Usage(**event.data["usage"]) if "usage" in event.data else Usage(calls=1, unpriced=1)
+            spent[role] = spent.get(role, Usage()) + used
+    return spent or {"agent": Usage(unpriced=1)}
