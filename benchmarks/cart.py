@@ -1,6 +1,6 @@
 """What a cart rollout costs in CPU, against a fresh Stagehand browser and against plain Playwright.
 
-    python -m benchmarks.cart [--tasks N] [--rounds N]
+    python -m benchmarks.cart [--tasks N] [--rounds N] [--one-item]
 
 Each side follows the same stored solutions on the bundled shops, with a JPEG a step, and must end with a
 cart that passes. CPU is that of this process and all below it, starting and closing the browser included.
@@ -16,8 +16,8 @@ import statistics
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any
-from urllib.parse import urljoin
 
 import django
 import psutil
@@ -90,10 +90,7 @@ async def fresh_stagehand(sites_port: int) -> AsyncIterator[Play]:
             await page.goto(task.info["start_url"])
             await page.screenshot(type="jpeg", quality=60)
             for step in task.solution:
-                if step["tool"] == "navigate":
-                    await page.goto(urljoin(task.info["start_url"], step["arguments"]["url"]))
-                else:
-                    await stagehand.act(step["arguments"]["instruction"], page=page)
+                await stagehand.act(step["arguments"]["instruction"], page=page)
                 # Stagehand misses requests that are already in flight. Sleeping takes no CPU.
                 await asyncio.sleep(1)
                 await page.screenshot(type="jpeg", quality=60)
@@ -118,10 +115,9 @@ async def plain_playwright(sites_port: int) -> AsyncIterator[Play]:
         page.on("request", lambda request: in_flight.add(request))
         page.on("requestfinished", lambda request: in_flight.discard(request))
         page.on("requestfailed", lambda request: in_flight.discard(request))
-        for step in [{"tool": "navigate", "arguments": {"url": ""}}, *task.solution]:
-            if step["tool"] == "navigate":
-                await page.goto(urljoin(task.info["start_url"], step["arguments"]["url"]))
-            else:
+        await page.goto(task.info["start_url"])
+        for step in [None, *task.solution]:
+            if step:
                 await by_role(page, step["arguments"]["instruction"])
             await asyncio.sleep(0.1)
             while in_flight:
@@ -153,6 +149,14 @@ async def by_role(page: Page, instruction: str) -> None:
         await page.get_by_role("option", name=step["value"], exact=True).click()
     elif await element.count():
         await element.click()
+
+
+def first_item(task: TaskSpec) -> TaskSpec:
+    """A shorter task, which any cart that is not empty passes. Starting a browser weighs more in it."""
+    adds = (
+        place for place, step in enumerate(task.solution, 1) if '"Add to ' in step["arguments"]["instruction"]
+    )
+    return replace(task, solution=task.solution[: next(adds)], verifier={"type": "cart"})
 
 
 def passes(task: TaskSpec, cart: Any) -> bool:
@@ -193,9 +197,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--tasks", type=int, default=20, help="spread evenly over the bundled ones")
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--one-item", action="store_true", help="stop each solution at its first add")
     options = parser.parse_args()
     every = bundled_tasks()
     tasks = [every[place * len(every) // options.tasks] for place in range(options.tasks)]
+    if options.one_item:
+        tasks = list(map(first_item, tasks))
     costs = asyncio.run(measure(tasks, options.rounds))
     cpu = {name: statistics.median(rounds) for name, rounds in costs.items()}
 

@@ -93,6 +93,9 @@ def flags(*, port: int, sites_port: int, proxy: str = NOWHERE) -> list[str]:
         f"--proxy-bypass-list=<-loopback>,ws://127.0.0.1:{port},{BUNDLED}",
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--disable-gpu",
+        # A scroll must have ended when its action returns.
+        "--disable-smooth-scrolling",
+        "--animation-duration-scale=0",
         f"--disable-features={','.join(DISABLED_FEATURES)}",
     ]
 

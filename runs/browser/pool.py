@@ -1,6 +1,7 @@
 """One warm Chromium for a worker, and a fresh context in it for each rollout."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -59,7 +60,7 @@ class WarmBrowser:
             self.retire()
             raise
         seat.context.on("close", lambda _: self.retire())
-        return replace(seat, retire=self.retire)
+        return replace(seat, retire=self.retire, may_minimise=sys.platform == "linux")
 
 
 class Pool:

@@ -29,6 +29,8 @@ class Seat:
     retire: Callable[[], None] = lambda: None
     """Call it when the browser misbehaved, so that no later rollout gets it."""
     solves_captchas: bool = False
+    may_minimise: bool = False
+    """Nobody looks at its window."""
 
 
 async def start_playwright(stack: AsyncExitStack) -> Playwright:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -140,10 +140,9 @@ class Session:
     async def _capture(self, tab: Tab, box: dict[str, float] | None = None) -> dict[str, Any]:
         name = None
         # A cart opened as JSON has its token on the screen.
-        if "json" not in tab.content_type and "javascript" not in tab.content_type:
-            # A page that is just being replaced has no picture, which is no reason to end a rollout.
-            with suppress(Error):
-                name = await screenshots.save(self._attempt.ticket.run_id, await tab.screenshot())
+        is_data = "json" in tab.content_type or "javascript" in tab.content_type
+        if not is_data and (jpeg := await tab.screenshot()):
+            name = await screenshots.save(self._attempt.ticket.run_id, jpeg)
         return {"url": self.redact(tab.page.url), "screenshot": name, "box": box}
 
     async def _stagehand(self, method: Callable[..., Awaitable[Any]]) -> Any:
@@ -236,7 +235,10 @@ async def open_session(
                     seat.context.on("request", on_request)
                 if not seat.context.pages:
                     await seat.context.new_page()
-                watch = stack.enter_context(seat.guard.watching((await tabs.front()).info, bounds))
+                tab = await tabs.front()
+                watch = stack.enter_context(seat.guard.watching(tab.info, bounds))
+                if seat.may_minimise:
+                    await tab.minimise()
             session = Session(attempt, seat, tabs, watch, redact)
             await session.goto(start_url)
             attempt.emit("page", **await session.snapshot())

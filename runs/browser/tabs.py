@@ -11,6 +11,7 @@ from playwright.async_api import BrowserContext, CDPSession, Error, Page, Reques
 
 QUIET_SECONDS = 0.04
 SETTLE_SECONDS = 8
+SCREENSHOT_SECONDS = 15
 STALE_SECONDS = 5
 """A request that is open for longer is taken for a long poll."""
 AWAITED = {"document", "fetch", "xhr", "script", "stylesheet"}
@@ -43,8 +44,19 @@ class Tab:
             raise Error(reply["result"].get("description", "The script failed."))
         return reply["result"].get("value")
 
-    async def screenshot(self) -> bytes:
-        return base64.b64decode((await self.cdp.send("Page.captureScreenshot", JPEG))["data"])
+    async def screenshot(self) -> bytes | None:
+        """None for a page that is just being replaced, which is no reason to end a rollout."""
+        try:
+            async with asyncio.timeout(SCREENSHOT_SECONDS):
+                return base64.b64decode((await self.cdp.send("Page.captureScreenshot", JPEG))["data"])
+        except (Error, TimeoutError):
+            return None
+
+    async def minimise(self) -> None:
+        """Even headless, Chromium draws a window that is up. The page still takes itself to be in front."""
+        window = await self.cdp.send("Browser.getWindowForTarget")
+        minimised = {"windowId": window["windowId"], "bounds": {"windowState": "minimized"}}
+        await self.cdp.send("Browser.setWindowBounds", minimised)
 
     async def reveal(self, node: int) -> dict[str, float] | None:
         """Scroll to an element, and give its box in shares of the window. None if it has no box."""

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from runs import screenshots
+from runs.browser.session import open_session
 from runs.errors import RolloutError
 from tests.fakes.site import Served
 
@@ -113,3 +114,16 @@ def test_a_wall_against_robots_is_the_error_blocked(serve, use_tools, wall):
     with pytest.raises(RolloutError) as raised:
         use_tools(site.url, ("act", 'click the "Mugs" link'))
     assert raised.value.kind == "blocked"
+
+
+def test_a_page_is_visible_and_animated_and_a_scroll_has_ended(serve, run, make_attempt):
+    site = serve({"/": '<!doctype html><body style="margin:0;height:4800px"><h1 style="margin:0">Long</h1>'})
+    state = "new Promise(requestAnimationFrame).then(() => [document.visibilityState, innerWidth, scrollY])"
+
+    async def scroll():
+        async with open_session(make_attempt(), start_url=site.url) as session:
+            top = await session.look()
+            await session.act("scroll to the bottom")
+            return await session.page.evaluate(state), top != await session.look()
+
+    assert run(scroll()) == (["visible", 1280, 4000], True)
