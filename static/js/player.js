@@ -46,6 +46,11 @@ function reveal() {
   list.scrollTop = Math.max(Math.min(list.scrollTop, step.offsetTop - 40), lowest);
 }
 
+/** A transcript with no screenshots has no list: its turns are the page. */
+function scrollToTurn() {
+  document.querySelector(".turn[aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
 async function go(index) {
   const label = labels()[index];
   if (label === undefined) return;
@@ -55,7 +60,7 @@ async function go(index) {
   else await visit(location.href, { push: false });
   reveal();
   if (document.activeElement.matches("[data-step]")) byId("steps").querySelector("[aria-current]")?.focus();
-  document.querySelector(".turn[aria-current]")?.scrollIntoView({ block: "nearest" });
+  scrollToTurn();
 }
 
 function play(on) {
@@ -111,3 +116,4 @@ document.addEventListener("swapped", paint);
 if (settings().follows) follow();
 paint();
 reveal();
+if (position() > 0) scrollToTurn();
