@@ -53,7 +53,7 @@ class Bounds:
     def around(cls, start_url: str, hosts: Iterable[str] = ()) -> "Bounds":
         """Each of `hosts` is a name or `name:port`."""
         urls = [f"http://{host}" for host in hosts] + [start_url] * (start_url != BLANK)
-        named = set()
+        named: set[Address] = set()
         for host, port in map(address_of, urls):
             ports = WEB_PORTS.values() if port in WEB_PORTS.values() else [port]
             named.update((host, each) for each in ports)

@@ -137,8 +137,10 @@ class Browserbase:
         await guard.start()
         link = None
         if stagehand:
-            where = {"api_key": self._key, "base_url": str(self._client.base_url), "session_id": session.id}
-            link = Link(await stagehand_browsers.connect(**where))
+            api = str(self._client.base_url)
+            link = Link(
+                await stagehand_browsers.connect(api_key=self._key, base_url=api, session_id=session.id)
+            )
             stack.push_async_callback(close_quietly, link.aclose)
             await link.start()
         # The default context is the one that has the session's proxy and its extension.

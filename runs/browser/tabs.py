@@ -61,11 +61,9 @@ class Tab:
     async def reveal(self, node: int) -> dict[str, float] | None:
         """Scroll to an element, and give its box in shares of the window. None if it has no box."""
         try:
-            _, found, metrics = await asyncio.gather(
-                self.cdp.send("DOM.scrollIntoViewIfNeeded", {"backendNodeId": node}),
-                self.cdp.send("DOM.getBoxModel", {"backendNodeId": node}),
-                self.cdp.send("Page.getLayoutMetrics"),
-            )
+            await self.cdp.send("DOM.scrollIntoViewIfNeeded", {"backendNodeId": node})
+            found = await self.cdp.send("DOM.getBoxModel", {"backendNodeId": node})
+            metrics = await self.cdp.send("Page.getLayoutMetrics")
         except Error:
             return None
         window, corners = metrics["cssLayoutViewport"], found["model"]["border"]

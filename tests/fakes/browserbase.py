@@ -20,6 +20,7 @@ from runs.browser.chromium import find_chromium
 from runs.browser.local import DISABLED_FEATURES, NOWHERE
 
 KEY = "bb_test_0123456789"
+WINDOW_FRAME = 143
 
 
 @dataclass
@@ -119,7 +120,9 @@ class FakeBrowserbase:
 
     async def _launch(self, session):
         profile = Path(self._folder.name, session.id)
+        viewport = session.asked["browserSettings"]["viewport"]
         flags = [
+            f"--window-size={viewport['width']},{viewport['height'] + WINDOW_FRAME}",
             "--headless",
             "--no-sandbox",
             "--no-first-run",

@@ -109,10 +109,10 @@ def act(request: Request) -> dict[str, Any]:
         fields = [node for node in nodes if node.role in FIELDS]
         target = Target.read(typing["target"], FIELDS)
         field = target.find(fields) or (fields[0] if len(fields) == 1 and target.name is None else None)
-        return _answer(field and field.action("fill", _unquoted(typing["value"])))
+        return _answer(field.action("fill", _unquoted(typing["value"])) if field else None)
     method = {"hover": "hover", "double": "doubleClick"}.get(next(iter(words(instruction)), ""), "click")
     node = Target.read(instruction).find(nodes)
-    return _answer(node and node.action(method))
+    return _answer(node.action(method) if node else None)
 
 
 def observe(request: Request) -> list[dict[str, Any]]:
@@ -137,7 +137,7 @@ def _choose(request: Request, value: str, phrase: str) -> dict[str, Any]:
     option = Target(value, set(words(value)), CHOICES, None)
     if request.second_step:
         node = option.find(request.nodes)
-        return _answer(node and node.action("click"))
+        return _answer(node.action("click") if node else None)
     named = Target.read(phrase, DROPDOWNS - {"button"})
     groups = [node for node in request.nodes if node.children and named.fit(node)]
     for group in sorted(groups, key=named.fit, reverse=True):
