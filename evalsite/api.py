@@ -13,6 +13,7 @@ from ninja.security import HttpBearer, django_auth
 from pydantic import BaseModel, Field
 
 from evalsite import status
+from runs.exchange import api as exchange
 from runs.web.api import comparisons, results, rollouts, runs, saved_models, suites, tasks
 from runs.web.api.inputs import StrictParser
 from tasks_app.admin.editing import Conflict
@@ -118,6 +119,6 @@ def unknown_route(request: HttpRequest, rest: str) -> None:
     raise HttpError(404, "There is no such route. /api/docs lists them.")
 
 
-for module in (runs, results, rollouts, comparisons, suites, tasks, saved_models):
+for module in (runs, results, rollouts, comparisons, exchange, suites, tasks, saved_models):
     api.add_router("", module.router)
 api.add_router("", last)
