@@ -9,14 +9,14 @@ from playwright.async_api import Error
 from stagehand import Action
 
 from runs.browser.errors import StepError, UnusableAnswer
-from runs.browser.grounding import SCROLLS
 from runs.browser.seat import HEIGHT, WIDTH
 from runs.browser.session import Session
 from runs.engine.attempt import Attempt
 from runs.errors import RolloutError
 from tasks_app.evals.page import Element
 
-# Stagehand scrolls smoothly, and returns before the page has arrived.
+SCROLLS = {"scrollTo", "nextChunk", "prevChunk"}
+# Stagehand returns before a page has handled its scroll, and on Browserbase before the scroll ends.
 SCROLLING_ENDS = """async () => {
   let stillFrames = 0;
   const moved = () => (stillFrames = 0);

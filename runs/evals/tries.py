@@ -2,8 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from playwright.async_api import Error
 
 from runs.browser.bounds import BLANK
 from runs.browser.driving import show_last_page
@@ -14,6 +17,7 @@ from runs.evals.calls import Calls, OutOfTurns
 from tasks_app.evals.stagehand import Send
 
 START_SECONDS = 90
+LOAD_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,9 @@ class _Try:
 
     async def _start_clock(self, session: Session) -> None:
         attempt = self.attempt
+        # A quiet network does not mean that every frame has its document. The load event does.
+        with suppress(Error):
+            await session.page.wait_for_load_state("load", timeout=LOAD_SECONDS * 1000)
         if session.page.url != self.script.start_url:
             await session.settle()
             attempt.emit("page", **await session.snapshot())
