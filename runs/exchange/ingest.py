@@ -35,7 +35,7 @@ class Ingested:
 def ingest(
     body: IO[bytes], *, name: str, suite: str = "", done: bool = False, user: User | None = None
 ) -> Ingested:
-    """Add what is new, all or none. The run is live until a post says `done`, and again after a new rollout."""
+    """Add what is new, all or none. A new rollout makes the run live, until a post says `done`."""
     name, suite = storable([name.strip(), suite.strip()])
     if not 0 < len(name) <= 200:
         raise BadInput("The run's name needs 1 to 200 characters.")

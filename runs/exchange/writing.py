@@ -28,7 +28,7 @@ def versions_of(run: Run, batch: Sequence[Placed]) -> dict[str, int]:
 
 
 def add(run: Run, batch: Sequence[Placed], records: Sequence[Records], versions: dict[str, int]) -> list[int]:
-    """Store the rollouts in a `locked` run that has their models, and return their ids. The caller saves it."""
+    """Store the rollouts in a `locked` run that has their models, and return their ids. Then save it."""
     entries = dict(run.entries.values_list("name", "pk"))
     rows = ((entries[p.line.model], versions[p.digest], task_key(p.digest), p.trial) for p in batch)
     store.add_rollouts(run.pk, rows)

@@ -101,7 +101,10 @@ def read(bundle: Bundle, model: str) -> Source:
 
     def rows() -> Iterator[Found]:
         for name, meta in runs.items():
-            for place, document in bundle.lines(name):
+            cycle = _cycle(bundle, name)
+            for index, (place, document) in enumerate(bundle.lines(name)):
+                if cycle:
+                    document["id"] = index % cycle
                 with at(place):
                     found = _found(place, document, meta.model, env, threshold)
                 yield found
@@ -129,6 +132,24 @@ def _results(bundle: Bundle) -> list[str]:
     return (
         [bundle.only] if bundle.only else sorted(n for n in bundle.files if PurePosixPath(n).name == RESULTS)
     )
+
+
+def _cycle(bundle: Bundle, results: str) -> int:
+    """The number of examples where the ids are wrong, and otherwise 0.
+
+    The first layouts run through all the examples once for each trial, yet number the rows 0, 0, 0, 1, …
+    """
+    examples, is_wrong, last = 0, False, None
+    for _, document in bundle.lines(results):
+        if "example_id" in document or "id" not in document:
+            return 0
+        this = document["id"], document.get("prompt"), document.get("answer")
+        if last is None or this[0] != last[0]:
+            examples += 1
+        else:
+            is_wrong |= this != last
+        last = this
+    return examples * is_wrong
 
 
 def _metadata(bundle: Bundle, results: str, model: str) -> Metadata:
