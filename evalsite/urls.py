@@ -19,5 +19,6 @@ urlpatterns = [
     path("account/tokens/<int:pk>/revoke/", access.revoke_token, name="revoke-token"),
     path("admin/", admin.site.urls),
     path("api/", api.urls),
+    path("", include("runs.exchange.urls")),
     path("", include("runs.web.urls")),
 ]

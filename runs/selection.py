@@ -45,7 +45,7 @@ def stored_tasks(request: RunRequest, listed: Mapping[str, Sequence[str]]) -> tu
         members = Q(pk__in=library.Membership.objects.filter(category=category).values("task"))
         for name in listed.get(category, ()):
             members |= _is_named(name)
-        tasks = tasks.filter(members)
+        tasks = tasks.filter(members).exclude(current__kind="imported")
         if not tasks.exists():
             known = [*Category.objects.values_list("name", flat=True)[:1000], *listed]
             place = f" of {target}" if target else ""
