@@ -11,7 +11,8 @@ from runs.browser.schemas import for_grounder
 from runs.engine.attempt import Attempt
 from tasks_app.storable import storable
 
-SCROLLS = {"scrollTo", "nextChunk", "prevChunk"}
+UNAIMED = {"press", "scrollTo", "nextChunk", "prevChunk"}
+"""A key goes to whatever has the focus, and a scroll must start from where the page is."""
 
 
 async def ground(attempt: Attempt, question: Question, redact: Callable[[str], str]) -> Any:
@@ -31,7 +32,7 @@ async def ground(attempt: Attempt, question: Question, redact: Callable[[str], s
 def touched_node(answer: Any) -> int | None:
     """The DOM node that an Act answer points at, if it is in the main frame and will be touched."""
     match answer:
-        case {"action": {"elementId": str(element), "method": str(method)}} if method not in SCROLLS:
+        case {"action": {"elementId": str(element), "method": str(method)}} if method not in UNAIMED:
             frame, _, node = element.partition("-")
             return int(node) if frame == "0" and node.isdecimal() and len(node) < 10 else None
     return None

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import stagehand
 from playwright.async_api import Error, Page, Request
@@ -27,10 +27,10 @@ from runs.engine.attempt import Attempt
 from runs.errors import RolloutError
 from tasks_app.storable import storable
 
-T = TypeVar("T")
-
 STEP_SECONDS = 45.0
 """For the browser's part of one step. The grounder's calls have deadlines of their own."""
+ABANDONED_MS = 3_600_000
+"""Stagehand's own timeout counts the grounder's waits too, so it only ends calls that we gave up on."""
 CAPTCHA_SECONDS = 30
 TEXT = {"type": "object", "properties": {"extraction": {"type": "string"}}, "required": ["extraction"]}
 
@@ -153,8 +153,7 @@ class Session:
             tab = await self.tabs.front()
             if tab.page not in self._handles:
                 self._handles[tab.page] = await link.page(tab.info["targetId"])
-        # This only ends what we have given up on: `patience` and the rollout's timeout come first.
-        options = {"page": self._handles[tab.page], "timeout": self._attempt.options.timeout_seconds * 1000}
+        options = {"page": self._handles[tab.page], "timeout": ABANDONED_MS}
 
         async def ground(question: Question) -> Any:
             began = time.monotonic()
@@ -242,6 +241,8 @@ async def open_session(
             session = Session(attempt, seat, tabs, watch, redact)
             await session.goto(start_url)
             attempt.emit("page", **await session.snapshot())
+            if (response := tabs.documents.get(tab.page)) and response.status >= 500:
+                raise StepError(f"the site answered HTTP {response.status}")
         except StepError as error:
             raise RolloutError("browser", f"Could not open {start_url}: {error}") from None
         finally:

@@ -1,12 +1,12 @@
 import asyncio
 
 import pytest
-from tasks_app.carts.bundled import tasks
 
 from runs.browser import remote
 from runs.engine.resources import Resources
 from runs.engine.rollout import run_rollout
 from runs.errors import FatalError
+from tasks_app.carts.bundled import tasks
 from tests.fakes.browserbase import KEY, FakeBrowserbase
 from tests.fakes.site import mug_task
 
@@ -35,7 +35,7 @@ def there(cloud, run):
 
 
 def test_a_bundled_task_passes_in_a_session_that_the_replay_links_to(play, cloud, there):
-    task = tasks()[0]
+    task = min(tasks(), key=lambda task: len(task.solution))
     cloud.refusals = [(429, {"Retry-After": "1"})]
     attempt = play(task, **there)
     (session,) = cloud.sessions
@@ -96,6 +96,7 @@ def test_a_wrong_key_stops_the_run_and_names_the_variable(play, there, monkeypat
         play(mug_task(SHOP), **there)
 
 
+@pytest.mark.long
 def test_the_session_of_a_killed_worker_ends(cloud, evalsite_cli, eventually):
     with evalsite_cli.started("doctor", "--browserbase", env={"PYTHONUNBUFFERED": "1"}) as worker:
         next(line for line in worker.stdout if "browser starts" in line)

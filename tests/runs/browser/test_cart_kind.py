@@ -93,13 +93,13 @@ def test_a_hung_page_is_a_timeout_and_its_cart_is_still_scored(play, shop, monke
 
 
 def test_the_grounder_is_metered_apart_and_never_sees_a_tag(play, shop, provider, hosted):
-    provider.script(Say(json.dumps({"action": None, "twoStep": False}), delay=2), {"title": "Mugs"})
+    provider.script(Say(json.dumps({"action": None, "twoStep": False}), delay=1), {"title": "Mugs"})
     read = step(
         "extract", instruction="the title", schema_json='{"properties": {"title": {"type": "string"}}}'
     )
     outcome = play(mug_task(shop.url, [ADD, read]), grounder=hosted).outcome
     assert (outcome.usage["grounder"].calls, outcome.usage["grounder"].input) == (2, 20)
-    assert 0 < outcome.browser_seconds < outcome.seconds - 2
+    assert 0 < outcome.browser_seconds < outcome.seconds - 1
     assert not any("<call:" in request.prompt for request in provider.requests)
 
 

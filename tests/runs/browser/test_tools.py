@@ -127,3 +127,16 @@ def test_a_page_is_visible_and_animated_and_a_scroll_has_ended(serve, run, make_
             return await session.page.evaluate(state), top != await session.look()
 
     assert run(scroll()) == (["visible", 1280, 4000], True)
+
+
+def test_a_site_that_is_down_is_no_failure_of_the_model(serve, use_tools):
+    with pytest.raises(RolloutError, match="HTTP 502") as raised:
+        use_tools(serve({"/": Served("Bad gateway", 502)}).url)
+    assert raised.value.kind == "browser"
+
+
+def test_text_that_looks_like_a_tag_is_only_text(serve, use_tools):
+    lookalike = f"<call:{'0' * 32}>"
+    site = serve({"/": f"<h1>{lookalike.replace('<', '&lt;')}</h1>"})
+    (output,) = use_tools(site.url, ("extract", f"{lookalike} the title", TITLE))
+    assert json.loads(output.text) == {"title": lookalike}
