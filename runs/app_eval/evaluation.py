@@ -29,7 +29,7 @@ class Scored:
 
 def score_result(task: TaskSpec, result: Mapping[str, Any], scoring: Scoring) -> Scored:
     evidence = as_evidence(result)
-    verdict = registry.load({**task.verifier, "scoring": scoring}).verify(evidence)
+    verdict = registry.load({**task.verifier, "scoring": scoring, "prompt": task.prompt}).verify(evidence)
     duration = _milliseconds(result.get("duration_ms"))
     return Scored(task, verdict, evidence["success"], evidence.get("error", ""), duration)
 

@@ -21,7 +21,8 @@ RESERVED = frozenset(
     throw true try type typeof undefined unknown var void while yield""".split()  # noqa: SIM905
 )
 _FENCE = re.compile(r"\s*+(?:```|~~~)[^`]*$")
-_TOKEN = re.compile(r"[\w$]+|\S")
+_WORD = re.compile(r"[\w$]+")
+_TOKEN = re.compile(rf"{_WORD.pattern}|\S")
 # An unclosed string or comment runs to the end of its line, so no text is scanned twice.
 _TEXT = re.compile(r"""//.*|/\*.*?(?:\*/|$)|^\s*+\*(?:\s.*|/|$)|(["'`])(?:\\.|(?!\1).)*+\1?""")
 _SYNTAX = re.compile(r"[(){}\[\]=;<>]|\w\??: ?\S")
@@ -36,7 +37,7 @@ class Listing:
     own: str
     """The lines of `code` that are neither the prompt's nor repeats."""
     size: int
-    """The new tokens in `own`."""
+    """The new tokens in the lines of `own` that have a word which the prompt lacks."""
     copied: int
     """The tokens that come from the prompt."""
     fenced: bool
@@ -53,14 +54,16 @@ def read_listing(answer: str, prompt: str) -> Listing:
     from_prompt = _either(copied(tokens, source, COPIED_RUN), copied(shape, _shape(source), SHAPE_RUN))
     stale = _either(from_prompt, repeated(shape, SHAPE_RUN))
 
-    seen = set(map(tuple, given))
+    seen, prompt_words = set(map(tuple, given)), set(_WORD.findall(prompt.lower()))
     own, size, end = [], 0, 0
     for text, line in zip(code, map(tuple, lines), strict=True):
         start, end = end, end + len(line)
         fresh = stale.count(0, start, end)
         if line not in seen and fresh > FRESH_SHARE * len(line):
             own.append(text)
-            size += fresh
+            # The prompt's words in another order have no run in common with it.
+            if not prompt_words.issuperset(_WORD.findall(text.lower())):
+                size += fresh
         seen.add(line)
     return Listing("\n".join(code), "\n".join(own), size, from_prompt.count(1), fenced, prose)
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
@@ -8,10 +9,11 @@ from typing import Any, get_args
 
 from evalsite.management.base import Subcommand
 from runs.agents import naming
+from runs.agents.command.results import timed_out
 from runs.agents.command.settings import CommandSettings
 from runs.agents.protocol import ModelSpec
 from runs.app_eval import eliza_app, folder, text
-from runs.app_eval.evaluation import evaluation
+from runs.app_eval.evaluation import Scored, evaluation
 from runs.app_eval.record import write_results
 from runs.engine.foreground import work_on
 from runs.launch import launch, plan_run
@@ -113,6 +115,8 @@ class Command(Subcommand):
         written, scored = write_results(run, options["results"], tasks_folder=options["tasks"])
         self.stdout.write(text.table(scored, options["scoring"], verbose=options["verbose"]))
         self.stdout.write(f"\nResults are in {written}, and in the dashboard at {run.get_absolute_url()}")
+        if model.command and (advice := _advice(model, scored)):
+            self.stderr.write(advice, str)
         if run.status != Run.Status.FINISHED:
             raise self.failure(f"Run {run.pk} did not finish. {run.reason}")
 
@@ -156,6 +160,18 @@ class Command(Subcommand):
                 output.write_text(document + "\n", "utf-8")
         else:
             self.stdout.write(document)
+
+
+def _advice(agent: ModelSpec, scored: list[Scored]) -> str:
+    """What to try when a program answered nothing. Its own errors cannot know these two causes."""
+    if any(each.success for each in scored):
+        return ""
+    if all(timed_out(each.error) for each in scored):
+        return "Every task timed out. --timeout MS includes the time that the agent takes to boot."
+    passed = CommandSettings.model_validate(agent.params).environment()
+    withheld = [name for name in naming.key_variables() if os.environ.get(name) and name not in passed]
+    flags = " or ".join(f"--env {name}" for name in withheld or ["NAME"])
+    return f"Every task failed. If the agent lacks a key or a setting from your shell, pass it with {flags}."
 
 
 def _tasks(given: Path | None) -> list[TaskSpec]:

@@ -26,7 +26,8 @@ def why_it_cannot_start(spec: ModelSpec) -> str:
     if not folder.is_dir():
         return f"{spec.name} runs in {folder}, which is not a folder."
     if not shutil.which(folder.absolute() / program if "/" in program else program):
-        return f"{spec.name} needs the program {program!r}, which was not found or is not executable."
+        missing = f"{spec.name} needs the program {program!r}, which was not found or is not executable."
+        return missing if "/" in program else f"{missing} Install it, or add its folder to PATH."
     return ""
 
 

@@ -92,6 +92,26 @@ def test_failures_and_timeouts_are_results(app):
     assert scores(json.loads(app_eval("evaluate", LATEST, "--format", "json"))) == scores(summary)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "prompt", "advice"),
+    [([], "fail no provider", "--env OPENAI_API_KEY"), (["--timeout", 1], "hang", "takes to boot")],
+)
+def test_an_app_that_answers_nothing_gets_advice(app, monkeypatch, arguments, prompt, advice):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-withheld")
+    stderr = StringIO()
+    app_eval("--root", app, *arguments, *own_tasks(prompt), stderr=stderr)
+    assert advice in stderr.getvalue()
+    assert "sk-withheld" not in stderr.getvalue()
+
+
+def test_an_app_without_bun_is_refused(app, monkeypatch):
+    monkeypatch.setenv("PATH", str(app))
+    with pytest.raises(CommandError, match=r"'bun'.*PATH") as refusal:
+        app_eval("--root", app)
+    assert refusal.value.returncode == 2
+    assert not Run.objects.exists()
+
+
 def test_a_duration_that_is_no_number_is_unknown(app):
     prompts = [f"script {json.dumps([{'duration_ms': value}])}" for value in ("30", 10.0, "n/a", None)]
     app_eval("--root", app, "--server", *own_tasks(*prompts))

@@ -1,5 +1,7 @@
+import random
 import re
 import time
+from dataclasses import replace
 
 import pytest
 from django.conf import settings
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from runs.app_eval.evaluation import score_result
 from tasks_app.app_eval import bundled_tasks
 from tasks_app.app_eval.reader import read_folder
 from verifiers import registry
@@ -110,6 +113,40 @@ def test_gaming_passes_none_of_elizas_tasks(samples, game):
     check_games(read_folder(samples / "app-eval"), game)
 
 
+def shuffled(pieces):
+    return random.Random(0).sample(pieces, len(pieces))
+
+
+def swapped(prompt):
+    names = shuffled(re.findall(r"\w+", prompt))
+    return re.sub(r"\w+", lambda _: names.pop(), prompt)
+
+
+REORDERINGS = {
+    "reversed": lambda prompt: " ".join(reversed(prompt.split())),
+    "reversed by line": lambda prompt: "\n".join(" ".join(line.split()[::-1]) for line in prompt.split("\n")),
+    "shuffled": lambda prompt: " ".join(shuffled(prompt.split(" "))),
+    "names swapped": swapped,
+}
+
+
+def check_reorderings(tasks):
+    for task in tasks:
+        for name, reorder in REORDERINGS.items():
+            text = reorder(task.prompt)
+            assert verify(task, text).score == verify(task, fenced(text)).score == 0, (task.name, name)
+            padded = f"{text}\n{fenced('const extra = wombat(quince, plum, 77);')}"
+            assert not verify(task, padded).passed, (task.name, name)
+
+
+def test_the_prompts_words_earn_nothing_in_any_order():
+    check_reorderings(TASKS.values())
+
+
+def test_the_words_of_elizas_prompts_earn_nothing_in_any_order(samples):
+    check_reorderings(read_folder(samples / "app-eval"))
+
+
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_a_stored_answer_scores_well_on_its_task_and_its_parts_add_up(task):
     verdict = verify(task, task.solution[0]["answer"])
@@ -119,6 +156,11 @@ def test_a_stored_answer_scores_well_on_its_task_and_its_parts_add_up(task):
     assert sum(check.value * check.weight for check in verdict.checks) == pytest.approx(
         verdict.score, abs=0.005
     )
+
+
+def test_a_results_folder_is_scored_against_an_edited_prompt_as_a_run_is():
+    edited = replace(TASKS["research-001"], prompt=f"Improve this essay.\n\n{ESSAY}")
+    assert score_result(edited, {"response": ESSAY}, "standard").points == 0
 
 
 def test_an_essay_on_another_subject_fails():
