@@ -20,8 +20,12 @@ def _deferred(name: str, parent: ModuleSpec | None) -> ModuleType:
     module, loader = module_from_spec(spec), spec.loader
 
     def load(attribute: str) -> Any:
-        del module.__getattr__
+        if find_spec(submodule := f"{name}.{attribute}"):
+            return import_module(submodule)
+        # The hook stays until the package is whole, so a second thread loads it too and misses no name.
+        # That needs no lock: the package only imports names, and the import system locks each module.
         loader.exec_module(module)
+        vars(module).pop("__getattr__", None)
         return getattr(module, attribute)
 
     vars(module)["__getattr__"] = load

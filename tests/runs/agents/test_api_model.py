@@ -141,6 +141,10 @@ def test_the_openai_sdk_stays_whole_after_its_quick_import(provider):
 import sys
 from runs.agents.openai_sdk import openai
 assert "openai.types.responses.response" not in sys.modules
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(4) as threads:
+    assert all(threads.map(lambda name: getattr(openai.types, name), ["Model", "Batch", "Image", "chat"]))
+assert not hasattr(openai.types, "Absent")
 print(openai.OpenAI().responses.create(model="m", input="2 + 3").output_text)
 from openai.types import Batch
 assert openai.types.responses.Response
