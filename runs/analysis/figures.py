@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from tasks_app.wording import plural as plural
+
 UNKNOWN = "–"
 
 
@@ -90,10 +92,6 @@ def score(value: float | None, scale: int = 1) -> str:
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
-def plural(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def listed(names: list[str], most: int = 3) -> str:

@@ -91,4 +91,7 @@ def figures_json(figures: Figures) -> dict[str, Any]:
 
 def _tokens(usage: Usage) -> dict[str, int | None]:
     unknown = usage.unpriced and not usage.tokens
-    return {name: None if unknown else getattr(usage, name) for name in ("input", "cache_read", "cache_write", "output")}
+    return {
+        name: None if unknown else getattr(usage, name)
+        for name in ("input", "cache_read", "cache_write", "output")
+    }

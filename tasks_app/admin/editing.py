@@ -12,12 +12,12 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from tasks_app import bulk, library
-from tasks_app.admin.base import counted
 from tasks_app.errors import BadInput
 from tasks_app.files.authored import check_authored
 from tasks_app.forms.stale import stamp
 from tasks_app.models import Category, Suite, Task
 from tasks_app.spec import NAME_LENGTH, TaskSpec
+from tasks_app.wording import plural
 
 PARTS = {"name": "name", "prompt": "prompt", "info": "page", "verifier": "check", "solution": "solution"}
 
@@ -165,7 +165,7 @@ def fates(suite: str, tasks: Sequence[TaskSpec]) -> list[str]:
 @transaction.atomic
 def import_tasks(suite: str, tasks: Sequence[TaskSpec], *, file_name: str, user: User) -> str:
     """Store an uploaded file's tasks, and say so."""
-    told = f"Imported {counted(len(tasks), 'task')} from {file_name}."
+    told = f"Imported {plural(len(tasks), 'task')} from {file_name}."
     library.save_tasks(suite, tasks, author=user)
     log(user, Suite, Suite.objects.filter(name=suite).values_list("pk", "name"), told)
     return told

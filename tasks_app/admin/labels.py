@@ -9,9 +9,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from tasks_app import library
-from tasks_app.admin.base import Admin, counted
+from tasks_app.admin.base import Admin
 from tasks_app.forms.stale import StampedForm
 from tasks_app.models import Category, Suite, Task
+from tasks_app.wording import plural
 
 
 class LabelAdmin(Admin):
@@ -23,7 +24,7 @@ class LabelAdmin(Admin):
     @admin.display(description="Tasks", ordering="size")
     def size(self, row: Any) -> str:
         url = reverse("admin:tasks_app_task_changelist", query={self.opts.model_name: row.name})
-        return format_html('<a class="link" href="{}">{}</a>', url, counted(row.size, "task"))
+        return format_html('<a class="link" href="{}">{}</a>', url, plural(row.size, "task"))
 
 
 class SuiteForm(StampedForm):

@@ -15,13 +15,14 @@ from django.utils.http import urlencode
 
 from tasks_app import library
 from tasks_app.admin import editing, filters
-from tasks_app.admin.base import Admin, Request, counted
+from tasks_app.admin.base import Admin, Request
 from tasks_app.errors import BadInput
 from tasks_app.files.authored import AUTHORED
 from tasks_app.forms.task import CategoriesField
 from tasks_app.forms.upload import UploadForm
 from tasks_app.models import Suite, Task
 from tasks_app.spec import KINDS, TaskSpec
+from tasks_app.wording import plural
 
 MAX_COPIES = 100
 PREVIEWED = 10
@@ -79,12 +80,12 @@ class TaskListAdmin(Admin):
     @admin.action(description="Archive", permissions=["change"])
     def archive(self, request: Request, tasks: QuerySet[Task]) -> None:
         done = editing.set_archived(tasks, True, user=request.user)
-        messages.success(request, f"Archived {counted(done, 'task')}. Their results stay.")
+        messages.success(request, f"Archived {plural(done, 'task')}. Their results stay.")
 
     @admin.action(description="Unarchive", permissions=["change"])
     def unarchive(self, request: Request, tasks: QuerySet[Task]) -> None:
         done = editing.set_archived(tasks, False, user=request.user)
-        messages.success(request, f"Unarchived {counted(done, 'task')}.")
+        messages.success(request, f"Unarchived {plural(done, 'task')}.")
 
     @admin.action(description="Duplicate", permissions=["add"])
     def duplicate(self, request: Request, tasks: QuerySet[Task]) -> None:
@@ -96,18 +97,18 @@ class TaskListAdmin(Admin):
         except BadInput as error:
             messages.error(request, f"Nothing was duplicated: {error}")
         else:
-            messages.success(request, f"Duplicated {counted(len(copies), 'task')}.")
+            messages.success(request, f"Duplicated {plural(len(copies), 'task')}.")
 
     @admin.action(description="Change categories…", permissions=["change"])
     def categorise(self, request: Request, tasks: QuerySet[Task]) -> HttpResponse | None:
         form = CategoriesForm(request.POST if "apply" in request.POST else None, label_suffix="")
         if form.is_valid():
             done = editing.categorise(tasks, user=request.user, **form.cleaned_data)
-            messages.success(request, f"Changed the categories of {counted(done, 'task')}.")
+            messages.success(request, f"Changed the categories of {plural(done, 'task')}.")
             return None
         names = ("action", "select_across", "_selected_action")
         selection = [(name, value) for name in names for value in request.POST.getlist(name)]
-        title = f"Categories of {counted(tasks.count(), 'task')}"
+        title = f"Categories of {plural(tasks.count(), 'task')}"
         return self.page(request, "tasks/categorise", title=title, form=form, selection=selection)
 
     def upload_view(self, request: Request) -> HttpResponse:
@@ -129,7 +130,7 @@ class TaskListAdmin(Admin):
 def _preview(suite: str, tasks: list[TaskSpec]) -> dict[str, Any]:
     fates = editing.fates(suite, tasks)
     return {
-        "total": counted(len(tasks), "task"),
+        "total": plural(len(tasks), "task"),
         "fates": dict(Counter(fates)),
         "rows": list(zip(tasks[:PREVIEWED], fates, strict=False)),
         "more": max(0, len(tasks) - PREVIEWED),

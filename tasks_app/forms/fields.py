@@ -112,10 +112,14 @@ class SolutionField(LinesField):
         return [self._step(line) for line in _lines(text)]
 
     def _line(self, step: dict[str, Any]) -> str:
-        tool = step.get("tool", "answer")
-        text = step.get("answer") or step.get("arguments", {}).get(self.ARGUMENTS.get(tool))
-        line = f"{tool}: {text}"
-        if text and "\n" not in line and self._step(line) == step:
+        match step:
+            case {"answer": str(text)}:
+                line = f"answer: {text}"
+            case {"tool": str(tool), "arguments": dict(arguments)} if tool in self.ARGUMENTS:
+                line = f"{tool}: {arguments.get(self.ARGUMENTS[tool])}"
+            case _:
+                line = ""
+        if line and "\n" not in line and self._step(line) == step:
             return line
         return json.dumps(step, ensure_ascii=False)
 

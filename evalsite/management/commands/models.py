@@ -1,4 +1,3 @@
-import json
 import shlex
 import shutil
 from argparse import SUPPRESS, ArgumentParser
@@ -6,10 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from django.core.exceptions import ValidationError
+
 from evalsite.management.base import Parser, Subcommand
 from runs.agents import naming
 from runs.models import ModelConfig
 from tasks_app.errors import BadInput
+from tasks_app.forms.fields import ValueField
 from tasks_app.storable import storable
 
 MAX_PROMPT_CHARACTERS = 1_000_000
@@ -146,16 +148,16 @@ def _program(options: dict[str, Any]) -> ModelConfig:
 
 
 def _pairs(entries: list[str], option: str) -> dict[str, Any]:
-    """A value is JSON where it reads as JSON, and otherwise text."""
+    """Values are read as the admin reads them."""
     pairs = {}
     for entry in entries:
         key, equals, value = entry.partition("=")
         if not (key and equals):
             raise BadInput(f"{option} takes KEY=VALUE, not {entry!r}.")
         try:
-            pairs[key] = json.loads(value, parse_constant=str)
-        except (ValueError, RecursionError):
-            pairs[key] = value
+            pairs[key] = value and ValueField().parse(value)
+        except ValidationError as error:
+            raise BadInput(f"{option} {key}: {error.message}") from None
     return storable(pairs)
 
 

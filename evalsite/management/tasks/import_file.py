@@ -6,6 +6,7 @@ from evalsite.management.base import Subcommand
 from tasks_app.files import SUFFIXES, read_task_file
 from tasks_app.files.authored import check_own_suite
 from tasks_app.library import save_tasks
+from tasks_app.wording import plural
 
 HELP = "Store the tasks of a file as a suite."
 
@@ -19,4 +20,4 @@ def handle(command: Subcommand, **options: Any) -> None:
     suite = options["suite"] or options["file"].stem
     check_own_suite(suite)
     tasks = save_tasks(suite, read_task_file(options["file"]))
-    command.stdout.write(f"Stored {len(tasks):,} task{'s' * (len(tasks) != 1)} in the suite {suite}.")
+    command.stdout.write(f"Stored {plural(len(tasks), 'task')} in the suite {suite}.")

@@ -11,6 +11,7 @@ from runs.engine.foreground import work_on
 from runs.models import Rollout
 from tasks_app.admin.editing import spec_of
 from tasks_app.files.authored import AUTHORED
+from tasks_app.forms.fields import SolutionField
 from tasks_app.library import save_tasks, suite_tasks, sync_bundled
 from tasks_app.models import Category, Suite, Task, TaskVersion
 from tasks_app.spec import TaskSpec
@@ -282,3 +283,17 @@ def test_a_bad_upload_stores_nothing(client):
     assert "line 3: 3 cells" in upload(client, b"prompt,expected\na,b\nc,d,e\n").text
     assert "bundled suite" in upload(client, b"prompt,expected\na,b\n", name="cart.csv").text
     assert not Suite.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"answer": "5"},
+        {"tool": "act", "arguments": {"instruction": "scroll"}},
+        {"tool": "act", "arguments": {}},
+        {"tool": "search", "answer": "5"},
+        {"tool": ["act"], "arguments": "scroll"},
+    ],
+)
+def test_the_editor_shows_any_stored_step_and_reads_it_back(step):
+    assert SolutionField().parse(SolutionField().shown([step])) == [step]

@@ -70,6 +70,7 @@ def test_a_program_is_registered_with_its_folder(tmp_path, monkeypatch, program)
         (["add", "mine", "nonsense"], "no model"),
         (["add", "mine", "compatible/m"], "-b URL"),
         (["add", "mine", "ollama/m", "--param", "temperature"], "KEY=VALUE"),
+        (["add", "mine", "ollama/m", "--param", "thinking={type: adaptive}"], "thinking: .* like JSON"),
         (["add", "mine", "ollama/m", "--param", "model=other"], "cannot be set"),
         (["add", "mine", "ollama/m", "--price", "input=1"], "output"),
         (["add", "mine", "ollama/m", "--system-prompt", "missing.txt"], "missing.txt"),
