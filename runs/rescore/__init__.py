@@ -9,7 +9,7 @@ from django.db.models import Count, F
 
 from runs.agents import naming
 from runs.engine.scoring import own_verifier
-from runs.launch import DEFAULT_JUDGE
+from runs.launch import DEFAULT_JUDGE, require_price
 from runs.models import Entry, Rollout, Run
 from runs.rescore.changes import Rescored, differs
 from runs.rescore.scorer import Scorer, open_scorer
@@ -29,14 +29,22 @@ def asks_the_same(old: TaskSpec, new: TaskSpec) -> bool:
     return first == second and new.kind != "imported"
 
 
-def rescore(run: Run) -> Rescored:
-    """Safe to repeat, and to interrupt: a rollout whose verdict stands is not written again."""
+def rescore(run: Run, *, budget_usd: float | None = None, budget_tokens: int | None = None) -> Rescored:
+    """Safe to repeat, and to interrupt: a rollout whose verdict stands is not written again.
+
+    Judge calls count against the run's budget. A budget that is given replaces it.
+    """
+    if any(budget is not None and not 0 < budget < 2**62 for budget in (budget_usd, budget_tokens)):
+        raise BadInput("A budget must be a number above 0.")
     run.refresh_from_db()
     if run.is_active or run.rollouts.filter(state=Rollout.State.RUNNING).exists():
         raise BadInput(f"Run {run.pk} has not ended. Let it finish, or cancel it, and then re-score it.")
     result = Rescored()
-    with open_scorer(run.entries.all()) as scorer:
+    run.budget_usd, run.budget_tokens = budget_usd or run.budget_usd, budget_tokens or run.budget_tokens
+    with open_scorer(run.entries.all(), run) as scorer:
         _prepare(run, scorer)
+        if budget_usd or budget_tokens:
+            run.save(update_fields=["budget_usd", "budget_tokens"])
         for versions in bulk.batched(_version_ids(run), BATCH):
             targets = _targets(run, versions)
             rollouts = Rollout.objects.filter(entry__in=scorer.entries, version__in=versions)
@@ -100,6 +108,8 @@ def _prepare(run: Run, scorer: Scorer) -> None:
     for entrant, options in scorer.entries.values():
         judge = entrant.helpers.get("judge") or naming.resolve(options.judge_model or DEFAULT_JUDGE)
         naming.require_key(judge)
+        if run.budget_usd:
+            require_price(judge)
         entrant.helpers["judge"] = judge
     for entry in run.entries.all():
         entry.helpers.setdefault("judge", vars(scorer.entries[entry.pk][0].helpers["judge"]))
@@ -137,4 +147,5 @@ def _rescore_batch(
         name_failures(news)
         write(run, moved, news, targets)
     if scorer.fatal:
+        run.refresh_from_db()
         raise BadInput(f"{scorer.fatal} Re-score again to finish. {result.sentence}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from runs.analysis import figures
 from runs.engine.attempt import Attempt
 from runs.models import Rollout
 from runs.records import Outcome
@@ -43,11 +44,11 @@ class Rescored:
             "could not be scored": self.unscored,
         }
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        text = f"Checked {self.scored:,} rollout{'s' * (self.scored != 1)}: {changes or 'no score changed'}."
+        text = f"Checked {figures.plural(self.scored, 'rollout')}: {changes or 'no score changed'}."
         if self.left:
             text += f" Left {self.left:,} alone: the task now asks something else, or another tool scored it."
         if self.judge.calls:
-            cost = "an unknown cost" if self.judge.unpriced else f"${self.judge.cost:,.4f}"
+            cost = "an unknown cost" if self.judge.unpriced else figures.dollars(self.judge.cost)
             text += f" Judge calls: {self.judge.calls:,}, at {cost}."
         return text
 

@@ -11,20 +11,22 @@ from runs.engine.attempt import Attempt
 from runs.engine.resources import Resources
 from runs.engine.rollout import add_verdict
 from runs.errors import FatalError
-from runs.models import Entry, Evidence, Rollout
+from runs.lifecycle import spent_budget
+from runs.models import Entry, Evidence, Rollout, Run
 from runs.options import RunOptions
 from runs.plan import Entrant
 from runs.records import Outcome, Ticket
 from tasks_app.spec import TaskSpec
 
 JUDGES_AT_ONCE = 8
+_RAISE_IT = "`evalsite rescore` takes --budget and --budget-tokens."
 
 
 class Scorer:
-    """Gives stored rollouts to the function that scores live ones."""
+    """Gives stored rollouts to the function that scores live ones. Judges stop at the budget of `payer`."""
 
-    def __init__(self, entries: QuerySet[Entry], runner: asyncio.Runner) -> None:
-        self.runner = runner
+    def __init__(self, entries: QuerySet[Entry], runner: asyncio.Runner, payer: Run) -> None:
+        self.runner, self.payer = runner, payer
         self.resources = Resources()
         self.entries: dict[int, tuple[Entrant, RunOptions]] = {
             entry.pk: (entry.entrant, RunOptions(**entry.run.options))
@@ -55,9 +57,12 @@ class Scorer:
 
         async def score_one(attempt: Attempt) -> bool:
             async with slots:
+                if attempt.task.verifier["type"] == "judge" and (spent := spent_budget(self.payer)):
+                    self.fatal = self.fatal or f"The run's judge needs a higher budget. {spent} {_RAISE_IT}"
                 try:
                     if not self.fatal:
                         await add_verdict(attempt)
+                        self._charge(attempt)
                         return True
                 except FatalError as error:
                     self.fatal = str(error)
@@ -65,11 +70,19 @@ class Scorer:
 
         return await asyncio.gather(*map(score_one, attempts))
 
+    def _charge(self, attempt: Attempt) -> None:
+        """In memory, so that the next call sees it. The database gets it with the batch's verdicts."""
+        if used := attempt.outcome.usage.get("judge"):
+            self.payer.spent_usd += used.cost
+            self.payer.spent_tokens += used.tokens
+            if used.unpriced and not used.tokens and (self.payer.budget_usd or self.payer.budget_tokens):
+                self.fatal = self.fatal or "The judge replied with no usage, so the budget cannot be kept."
+
 
 @contextmanager
-def open_scorer(entries: QuerySet[Entry]) -> Iterator[Scorer]:
+def open_scorer(entries: QuerySet[Entry], payer: Run | None = None) -> Iterator[Scorer]:
     with asyncio.Runner() as runner:
-        scorer = Scorer(entries, runner)
+        scorer = Scorer(entries, runner, payer or Run())
         try:
             yield scorer
         finally:

@@ -120,6 +120,35 @@ def test_a_judge_out_of_reach_changes_no_score(run_now, provider, monkeypatch):
     assert (column(run, "passed"), column(run, "version")) == ([True], versions)
 
 
+def test_a_judge_stops_at_the_runs_budget_and_goes_on_with_a_higher_one(run_now, provider, monkeypatch):
+    monkeypatch.setattr("runs.rescore.scorer.JUDGES_AT_ONCE", 1)
+    run = run_now([SUM], "openai/gpt-5", trials=4, options=JUDGE, budget_tokens=15_000)
+    save_tasks("test", [JUDGED])
+    provider.respond = lambda request: Say(json.dumps(YES), usage=Tokens(input=9_000, output=1_000))
+    calls, spent = len(provider.requests), run.spent_tokens
+
+    for _ in range(2):
+        with pytest.raises(BadInput, match=r"budget of 15,000 tokens.*--budget-tokens"):
+            rescore(run)
+        assert (len(provider.requests), run.spent_tokens) == (calls + 2, spent + 20_000)
+
+    assert rescore(run, budget_tokens=50_000).judge.calls == 2
+    assert (run.budget_tokens, run.spent_tokens) == (50_000, spent + 40_000)
+
+
+def test_a_spent_budget_holds_up_no_check_that_is_free(run_now, provider):
+    run = run_now([SUM], "openai/gpt-5", budget_tokens=1)
+    save_tasks("test", [LOOSER])
+    assert rescore(run).scored == 1
+
+
+def test_a_dollar_budget_refuses_a_judge_with_no_price(run_now, provider):
+    run = run_now([SUM], "openai/gpt-5", options=RunOptions(judge_model="openai/x"), budget_usd=1)
+    save_tasks("test", [JUDGED])
+    with pytest.raises(BadInput, match="no price"):
+        rescore(run)
+
+
 def queued(tasks, trials=1):
     save_tasks("test", tasks)
     return launch(plan_run(RunRequest(target="test", models=["baseline/noop"], trials=trials)))

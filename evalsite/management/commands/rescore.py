@@ -13,11 +13,13 @@ class Command(Subcommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("run", help='an id, or "latest"')
+        parser.add_argument("--budget", type=float, metavar="USD", help="a new budget for the whole run")
+        parser.add_argument("--budget-tokens", type=int, metavar="N", help="the same, in tokens")
         parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
     def handle(self, **options: Any) -> None:
         run = find_run(options["run"])
-        result = rescore(run)
+        result = rescore(run, budget_usd=options["budget"], budget_tokens=options["budget_tokens"])
         out = self.stderr if options["json"] else self.stdout
         out.write(result.sentence, style_func=str)
         for change in result.examples:
