@@ -13,6 +13,7 @@ import ctypes
 import os
 import re
 import statistics
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -189,6 +190,7 @@ async def measure(tasks: list[TaskSpec], rounds: int) -> dict[str, list[float]]:
                     if not await play(task):
                         raise SystemExit(f"{name} failed {task.name}, so its cost would mean nothing.")
             costs[name].append((cpu_seconds() - before) / len(tasks))
+            print(f"{name}: {costs[name][-1]:.2f}", file=sys.stderr)
     await server.aclose()
     return costs
 
