@@ -26,7 +26,7 @@ from django.utils import timezone
 from evalsite.access.credentials import OWNER
 from evalsite.management.base import migrate
 from runs import screenshots
-from runs.models import ModelConfig, Rollout, Run, Worker
+from runs.models import ModelConfig, Rollout, Run
 from tasks_app import bulk
 from tasks_app.errors import BadInput
 from tasks_app.library import BUNDLED
@@ -38,6 +38,8 @@ APPS = ("contenttypes", "auth", "admin", "evalsite", "tasks_app", "runs")
 
 def back_up(path: Path) -> int:
     """Safe while runs are going. Return how many runs it holds."""
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder. Name a file, such as {path / 'evals.zip'}.")
     draft = path.with_name(f"{path.name}.part")
     try:
         draft.touch(mode=0o600)
@@ -105,15 +107,6 @@ def restore(path: Path) -> int:
         raise BadInput(f"{path} is damaged, or is not an evalsite backup: {error}") from None
     finally:
         migrate()
-    with transaction.atomic():
-        Rollout.objects.filter(worker__isnull=False).update(state=Rollout.State.QUEUED, worker=None)
-        Worker.objects.all().delete()
-        Run.objects.filter(status__in=Run.ACTIVE, source="").update(
-            status=Run.Status.STOPPED,
-            reason="It was going when the backup was made.",
-            finished_at=timezone.now(),
-        )
-        Run.objects.update(owner="", revision=models.F("revision") + 1)
     shutil.rmtree(settings.HOME / "cache", ignore_errors=True)
     return Run.objects.count()
 
@@ -125,7 +118,8 @@ def _fill(archive: zipfile.ZipFile) -> None:
     if manifest["format"] != FORMAT or any(target not in executor.loader.graph for target in targets):
         raise BadInput("This backup comes from a later release of evalsite. Upgrade first.")
     executor.migrate(targets)
-    tables = _tables(executor.loader.project_state(targets).apps)
+    apps = executor.loader.project_state(targets).apps
+    tables = _tables(apps)
     with transaction.atomic(), connection.cursor() as cursor:
         for sql in connection.ops.sql_flush(no_style(), [table._meta.db_table for table in tables]):
             cursor.execute(sql)
@@ -133,10 +127,21 @@ def _fill(archive: zipfile.ZipFile) -> None:
             _read_table(archive, table)
         for sql in connection.ops.sequence_reset_sql(no_style(), tables):
             cursor.execute(sql)
+        _stop_runs(apps)
         for name in archive.namelist():
             if PurePosixPath(name).match("screenshots/*/*.jpg") and name.count("/") == 2 and ".." not in name:
                 with archive.open(name) as file:
                     default_storage.save(name, File(file))
+
+
+def _stop_runs(apps: Any) -> None:
+    runs, rollouts, workers = (apps.get_model("runs", name).objects for name in ("Run", "Rollout", "Worker"))
+    rollouts.filter(worker__isnull=False).update(state=Rollout.State.QUEUED, worker=None)
+    workers.all().delete()
+    runs.filter(status__in=Run.ACTIVE, source="").update(
+        status=Run.Status.STOPPED, reason="It was going when the backup was made.", finished_at=timezone.now()
+    )
+    runs.update(owner="", revision=models.F("revision") + 1)
 
 
 def _read_table(archive: zipfile.ZipFile, table: Any) -> None:

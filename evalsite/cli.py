@@ -69,6 +69,7 @@ def main() -> None:
         sys.exit(1)
     except BrokenPipeError:  # As after `| head`. Python would complain again as it closes the stream.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)  # The command was cut short, perhaps before a gate was checked.
 
 
 def _refuse(message: str) -> None:

@@ -23,6 +23,7 @@ from tasks_app.library import sync_bundled
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8000
+RETRY_SECONDS = 30
 LOOPBACK = "127.0.0.1"
 
 
@@ -95,8 +96,11 @@ def _keep_worker(done: threading.Event) -> None:
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, env=environment, start_new_session=True
         ) as child:
+            overdue = 0
             while child.poll() is None and not done.wait(1):
-                if _is_stuck(child.pid):
+                # After a sleep or an outage a healthy worker is overdue too, until its next heartbeat.
+                overdue = overdue + 1 if _is_overdue(child.pid) else 0
+                if overdue > settings.LEASE_SECONDS * 2:
                     child.kill()
             child.terminate()
             with suppress(subprocess.TimeoutExpired):
@@ -104,9 +108,11 @@ def _keep_worker(done: threading.Event) -> None:
             child.kill()
         if not done.is_set():
             log.warning("The worker ended with status %s, so another is starting", child.returncode)
+            if child.returncode > 0:  # It gave up, as on a full disk, and was not killed.
+                done.wait(RETRY_SECONDS)
 
 
-def _is_stuck(pid: int) -> bool:
+def _is_overdue(pid: int) -> bool:
     try:
         rows = leases.with_expiry(Worker.objects.filter(host=socket.gethostname(), pid=pid))
         return rows.filter(expired=True).exists()

@@ -76,6 +76,7 @@ def resume(
     retry_errors: bool = False,
     budget_usd: float | None = None,
     budget_tokens: int | None = None,
+    no_budget: bool = False,
     here: bool = False,
 ) -> None:
     """Queue what is unfinished, for this process (`here`) or the next free worker."""
@@ -88,13 +89,16 @@ def resume(
         revision = store.next_revision(run.pk)
         run.refresh_from_db()
         rollouts = Rollout.objects.filter(entry__run=run)
-        if run.status == Status.CANCELLED:
+        retried = _retry_errors(run, revision) if retry_errors else 0
+        run.done -= retried
+        # A run that was decided early may no longer be, once its errors are retried.
+        if retried or run.status != Status.FINISHED:
             rollouts.filter(state=State.CANCELLED).update(state=State.QUEUED, revision=revision)
-        if retry_errors:
-            run.done -= _retry_errors(run, revision)
         if not rollouts.filter(state__in=[State.QUEUED, State.RUNNING]).exists():
             return
 
+        if no_budget:
+            run.budget_usd = run.budget_tokens = None
         run.budget_usd, run.budget_tokens = budget_usd or run.budget_usd, budget_tokens or run.budget_tokens
         if spent := spent_budget(run):
             raise BadInput(f"Run {run.pk} needs a higher budget to go on. {spent}")

@@ -29,7 +29,8 @@ def store(run_id: int, jpeg: bytes) -> str:
     """Return the name that events and evidence keep. The file is `folder(run_id)/name`."""
     name = f"{hashlib.sha256(jpeg).hexdigest()[:32]}.jpg"
     path = f"{folder(run_id)}/{name}"
-    if not default_storage.exists(path):
+    # A full disk or a kill can leave part of a file.
+    if not default_storage.exists(path) or default_storage.size(path) != len(jpeg):
         default_storage.save(path, ContentFile(jpeg))
     return name
 
@@ -37,8 +38,8 @@ def store(run_id: int, jpeg: bytes) -> str:
 async def save(run_id: int, jpeg: bytes) -> str:
     try:
         return await asyncio.to_thread(store, run_id, jpeg)
-    except OSError as error:
-        raise FatalError("browser", f"A screenshot could not be stored: {error.strerror}.") from error
+    except Exception as error:  # Each storage has errors of its own, and none is the model's fault.
+        raise FatalError("browser", f"A screenshot could not be stored: {error}") from error
 
 
 def read(run_id: int, name: str) -> bytes:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+from django.db.models.lookups import Exact
 
 from runs.options import RunRequest
 from tasks_app import library
@@ -55,8 +57,8 @@ def stored_tasks(request: RunRequest, listed: Mapping[str, Sequence[str]]) -> tu
 
 
 def _is_named(name: str) -> Q:
-    """An eval's cases are tasks named `EVAL/CASE`."""
-    return Q(name=name) | Q(name__startswith=f"{name}/")
+    """An eval's cases are tasks named `EVAL/CASE`. SQLite's `startswith` would ignore letter case."""
+    return Q(name=name) | Q(Exact(Left("name", len(name) + 1), f"{name}/"))
 
 
 def _named(tasks: QuerySet[Task], target: str) -> QuerySet[Task]:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+DEEPEST = 100
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def storable(value: Any) -> Any:
+def storable(value: Any, depth: int = 0) -> Any:
     """`value` as plain JSON data, with a visible stand-in for whatever a database would refuse."""
     if isinstance(value, str):
         if value.isascii() and "\x00" not in value:
@@ -19,10 +20,12 @@ def storable(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if depth > DEEPEST:
+        return "(nested too deeply)"
     if isinstance(value, Mapping):
-        return {storable(str(key)): storable(item) for key, item in value.items()}
+        return {storable(str(key)): storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set):
-        return [storable(item) for item in value]
+        return [storable(item, depth + 1) for item in value]
     return storable(str(value))
 
 

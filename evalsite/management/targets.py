@@ -1,5 +1,6 @@
 """What TARGET means in a terminal, where it may also be a file, or a name in `evals.config.json`."""
 
+import os
 import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,7 +24,10 @@ def read_config() -> "Config | None":
 def read_target(target: str, category: str, config: "Config | None") -> tuple[TaskFile | None, list[Path]]:
     """The tasks that come from files, and the Python files among those. None if it names stored tasks."""
     path = Path(target)
-    if config and (names := [n for n in config.categories.get(category, [target]) if n in config.eval_files]):
+    if any(len(os.fsencode(part)) > 255 for part in path.parts):
+        return None, []  # Too long to be a file's name.
+    wanted = config.categories.get(category, []) if config and not target else [target]
+    if config and (names := [name for name in wanted if name in config.eval_files]):
         tasks = [task for name in names for task in config.read(name)]
         suite = _suite_name(Path.cwd().name + "-evals")
         return TaskFile(suite, tasks, whole=False), [config.eval_files[name] for name in names]

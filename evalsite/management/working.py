@@ -1,8 +1,11 @@
 """What `run` and `resume` share: see a run through, report it, and set the exit status."""
 
+from django.conf import settings
+
 from evalsite.management.base import Subcommand
 from evalsite.management.printing import print_report
 from evalsite.server import dashboard_url
+from runs import lifecycle
 from runs.analysis import figures
 from runs.engine.foreground import work_on
 from runs.engine.worker import StorageFailed
@@ -18,9 +21,13 @@ class WorkingCommand(Subcommand):
             f"Run {run.pk}: {figures.plural(run.total, 'rollout')}. {dashboard_url()}{run.get_absolute_url()}"
         )
         resume = f"`evalsite resume {run.pk}` carries on."
+        if settings.REDIS_URL and run.is_active and not lifecycle.is_attended(run):
+            self.note("No worker is up yet. `evalsite worker` starts one.")
         try:
             if run.is_active:
                 work_on(run, progress=self.stderr.isatty())
+        except Run.DoesNotExist:
+            raise self.failure(f"Run {run.pk} was deleted.") from None
         except StorageFailed as error:
             raise self.failure(f"{error} What was stored is safe. Once that is mended, {resume}") from None
         print_report(self, run, as_json)

@@ -54,6 +54,7 @@ def work_on(run: Run, *, progress: bool = False) -> None:
 
 
 def _wait_for(run: Run, show: Callable[[Run], None]) -> None:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         while run.is_active:
             time.sleep(0.2)
@@ -63,7 +64,10 @@ def _wait_for(run: Run, show: Callable[[Run], None]) -> None:
                 connection.close()
             show(run)
     except KeyboardInterrupt:
+        connection.close()  # It may have been in the middle of a query.
         lifecycle.stop(run, "It was interrupted.")
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -77,6 +77,12 @@ class Ledger:
         self._in_doubt = False
         return orders
 
+    def stop_runs(self, reason: str) -> None:
+        """For when a batch does not fit on the disk, though these few rows still may."""
+        for run in Run.objects.filter(pk__in=Rollout.objects.filter(worker=self.name).values("run")):
+            lifecycle.stop(run, reason)
+        leases.retire(self.name, crashed=False)
+
     def _heartbeat(self, running: int) -> None:
         now = time.monotonic()
         if now - self._beat < HEARTBEAT_SECONDS:
@@ -124,7 +130,7 @@ class Ledger:
             runs[pk].revision = revisions[pk]
             runs[pk].save(update_fields=_PROGRESS)
         if abandoned := let_go - {ticket.rollout_id for ticket, _ in outcomes}:
-            leases.requeue(Rollout.objects.filter(pk__in=abandoned))
+            leases.requeue(Rollout.objects.filter(pk__in=abandoned, worker=self.name))
         self._register(batch=batch.number)
         for pk in finished:
             _end_if_decided(runs[pk], orders)
@@ -179,7 +185,7 @@ def _account(run: Run, finished: int, spent: list[Usage], fatal: str) -> None:
 
 def _unmetered(run: Run, spent: list[Usage]) -> str:
     if any(u.unpriced and (run.budget_usd or (run.budget_tokens and not u.tokens)) for u in spent):
-        return "A reply came with no usage, so the budget cannot be kept."
+        return "A reply came with no usage, so the budget cannot be kept. `resume --no-budget` lifts it."
     return ""
 
 

@@ -1,8 +1,15 @@
 """From a rollout's evidence to its verdict."""
 
 import asyncio
+import json
+import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from copy import deepcopy
 from typing import Any
+
+from django.db import connections
+from pydantic import TypeAdapter
 
 from runs import screenshots
 from runs.agents.protocol import Question
@@ -17,9 +24,11 @@ LONG_ANSWER = 50_000
 
 async def score(attempt: Attempt) -> Verdict:
     task, evidence = attempt.task, attempt.outcome.evidence
-    if task.info.get("verifier_path") and (function := await asyncio.to_thread(own_verifier, task)):
-        async with asyncio.timeout(OWN_VERIFIER_SECONDS):
-            return _own_verdict(await asyncio.to_thread(function, evidence["cart"]), evidence)
+    if _names_own_verifier(task):
+        try:
+            return await asyncio.wait_for(_apart(_own_verdict, task, evidence), OWN_VERIFIER_SECONDS)
+        except TimeoutError:
+            raise ScorerError(f"The verifier did not return within {OWN_VERIFIER_SECONDS} s.") from None
 
     verifier = registry.load(task.verifier)
     if "scoring" in type(verifier).model_fields:
@@ -32,18 +41,38 @@ async def score(attempt: Attempt) -> Verdict:
     return verifier.verify(evidence).validated()
 
 
-def own_verifier(task: TaskSpec) -> Callable[[Any], Any] | None:
-    """The user's function that `verifier_path` names. BadInput if it is not registered."""
-    path = task.info.get("verifier_path")
-    if not path or path == registry.VERIFIERS["cart"]:
+def _names_own_verifier(task: TaskSpec) -> bool:
+    return task.info.get("verifier_path") not in (None, "", registry.VERIFIERS["cart"])
+
+
+def own_verifier(task: TaskSpec) -> Any:
+    """The user's function that `verifier_path` names, if any. BadInput if it is not registered."""
+    if not _names_own_verifier(task):
         return None
     from tasks_app.evals.registered import verifier_function
 
-    return verifier_function(path)
+    return verifier_function(task.info["verifier_path"])
 
 
-def _own_verdict(returned: Any, evidence: Mapping[str, Any]) -> Verdict:
-    match returned:
+def _apart(function: Callable[..., Verdict], *arguments: Any) -> asyncio.Future[Verdict]:
+    """On a daemon thread of its own: a user's code that hangs must hold up neither a pool nor the exit."""
+    result: Future[Verdict] = Future()
+    result.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            result.set_result(function(*arguments))
+        except (Exception, SystemExit) as error:
+            result.set_exception(error)
+        finally:
+            connections.close_all()
+
+    threading.Thread(target=call, daemon=True).start()
+    return asyncio.wrap_future(result)
+
+
+def _own_verdict(task: TaskSpec, evidence: Mapping[str, Any]) -> Verdict:
+    match returned := own_verifier(task)(deepcopy(evidence["cart"])):
         case (bool() | 0 | 1 as result, Mapping() | list() as checks, debug):
             pass
         case _:
@@ -52,8 +81,8 @@ def _own_verdict(returned: Any, evidence: Mapping[str, Any]) -> Verdict:
             )
     if isinstance(checks, Mapping):
         checks = [Check(str(label), bool(passed)) for label, passed in checks.items()]
-    checks = [check if isinstance(check, Check) else Check(**check) for check in checks]
-    debug = debug if isinstance(debug, Mapping) else {"debug": debug}
+    checks = TypeAdapter(list[Check]).validate_python(checks)
+    debug = json.loads(json.dumps(debug if isinstance(debug, dict) else {"debug": debug}, default=str))
     metrics = registry.load({"type": "cart"}).verify(evidence).metrics
     return Verdict(float(result), bool(result), checks, debug, metrics)
 

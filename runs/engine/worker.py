@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connections
 
+from runs.analysis.failures import failure_mode
 from runs.engine import leases
 from runs.engine.attempt import Attempt
 from runs.engine.ledger import Batch, Claim, Ledger, Orders
@@ -97,11 +98,15 @@ class Worker:
 
     async def work(self) -> None:
         self._loop = asyncio.get_running_loop()
+        trouble = None
         try:
             with watchdog(settings.LEASE_SECONDS / 2, lambda: asyncio.current_task() in self._busy.values()):
                 await self._serve()
+        except Exception as error:
+            trouble = error
+            raise
         finally:
-            await self._shut_down()
+            await self._shut_down(trouble)
 
     async def _serve(self) -> None:
         last_busy = time.monotonic()
@@ -117,16 +122,21 @@ class Worker:
                 async with asyncio.timeout(self._poll_seconds):
                     await self._wake.wait()
 
-    async def _shut_down(self) -> None:
+    async def _shut_down(self, trouble: Exception | None) -> None:
         tasks = list(self._busy.values())
         for task in tasks:
             task.cancel()
         if tasks:
             await asyncio.wait(tasks, timeout=30)
         try:
-            if not self._failing:
+            if trouble is None:
                 await self._exchange(claim=False)
                 await self._in_thread(leases.retire, self.ledger.name, crashed=False)
+            elif isinstance(trouble, StorageFailed):
+                with suppress(DatabaseError, InterfaceError):
+                    await self._in_thread(self.ledger.stop_runs, str(trouble))
+            else:  # One of its rollouts may be the cause, so this counts against them like any death.
+                await self._in_thread(leases.retire, self.ledger.name, crashed=True)
         finally:
             await self.resources.aclose()
             await self._in_thread(connections.close_all)
@@ -199,6 +209,11 @@ class Worker:
             attempt.emit("error", str(error), kind=error.kind)
             self._batch.fatal.setdefault(run.pk, str(error))
             self._active.discard(run.pk)
+        except Exception as error:  # Queued again, it would be paid for again without end.
+            log.exception("Rollout %s could not be finished", ticket.rollout_id)
+            attempt.emit("error", f"{type(error).__name__}: {error}", kind="scorer")
+            failed = replace(attempt.outcome, verdict=None, error="scorer", failure_mode="")
+            self._batch.outcomes.append((ticket, replace(failed, failure_mode=failure_mode(failed, []))))
         else:
             self._batch.outcomes.append((ticket, attempt.outcome))
         finally:

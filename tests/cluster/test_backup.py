@@ -2,6 +2,8 @@ import json
 import zipfile
 
 import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.core.management import call_command
 
 from evalsite.access import credentials
@@ -92,3 +94,10 @@ def test_deleting_a_run_deletes_its_screenshots_and_no_others(storage, make_run)
     assert screenshots.paths(gone_id) == []
     assert screenshots.read(kept.pk, name) == b"same picture"
     assert list(Run.objects.all()) == [kept]
+
+
+def test_half_a_screenshot_is_written_again(storage):
+    name = screenshots.store(1, b"whole picture")
+    default_storage.save(f"{screenshots.folder(1)}/{name}", ContentFile(b"whole"))
+
+    assert screenshots.read(1, screenshots.store(1, b"whole picture")) == b"whole picture"

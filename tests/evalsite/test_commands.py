@@ -48,6 +48,8 @@ def test_a_file_of_tasks_gives_one_json_report(evalsite_cli, provider):
         (["run", "sums.csv", "-m", "baseline/noop", "-r", "0"], "trials"),
         (["run", "sums.csv", "-m", "baseline/noop", "-n", "many"], "many"),
         (["run", "cart", "-m", "baseline/noop"], "EVALSITE_CHROMIUM"),
+        (["run", "x" * 300, "-m", "baseline/noop"], "no suite"),
+        (["backup", "/"], "is a folder"),
         (["cancel", "7"], "no run 7"),
         (["fly"], "fly"),
     ],
@@ -65,6 +67,12 @@ def test_a_failed_gate_exits_1_and_writes_a_summary(evalsite_cli, tmp_path):
 
     assert done.returncode == 1
     assert "baseline/noop" in (tmp_path / "pr.md").read_text()
+
+
+def test_a_gate_is_not_passed_because_nobody_read_the_report(evalsite_cli):
+    with evalsite_cli.started("run", "sums.csv", "-m", "baseline/noop", "--fail-under", "0.5") as process:
+        process.stdout.close()
+        assert process.wait(60) == 1
 
 
 def test_a_dry_run_stores_nothing(shared_cli):

@@ -136,8 +136,11 @@ def _gates(options: dict[str, Any], plan: Plan) -> "Gates | None":
         return None
     from runs.analysis.gates import Gates
 
-    if (summary := options["summary"]) and (summary.is_dir() or not summary.parent.is_dir()):
-        raise BadInput(f"Cannot write the summary to {summary}.")
+    if summary := options["summary"]:
+        try:
+            summary.open("a").close()
+        except OSError as error:
+            raise BadInput(f"Cannot write the summary to {summary}: {error.strerror}.") from None
     models = [entrant.model.name for entrant in plan.entrants]
     return Gates.parse(
         options["fail_under"], options["each_task"], options["fail_on_regression"], models=models

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -147,3 +148,39 @@ def test_nul_and_lone_surrogates_are_stored_and_shown(run_now, provider, client)
 
     assert Event.objects.get(kind="assistant").text == "a␀b\ufffdc"
     assert "a␀b\ufffdc" in client.get(rollout.get_absolute_url()).text
+
+
+def test_a_rollout_that_cannot_be_finished_is_an_error_and_is_paid_for_once(run_now, provider, monkeypatch):
+    monkeypatch.setattr("runs.engine.rollout.failure_mode", lambda *_: 1 / 0)
+    run = run_now(sums(1), MODEL)
+
+    assert (run.status, run.rollouts.get().error, len(provider.requests)) == ("finished", "scorer", 1)
+
+
+def test_data_nested_without_end_is_stored_cut_short(run_now, play):
+    async def leave_a_loop(attempt):
+        attempt.outcome.evidence.update(answer="3", loop=attempt.outcome.evidence)
+
+    play(leave_a_loop)
+    assert "nested too deeply" in str(run_now(sums(1), "baseline/noop").rollouts.get().evidence.data)
+
+
+def test_a_users_verifier_that_hangs_is_a_scorer_error_however_often(run_now, play, monkeypatch):
+    never = threading.Event()
+    monkeypatch.setattr("runs.engine.scoring.OWN_VERIFIER_SECONDS", 0.2)
+    monkeypatch.setattr(
+        "tasks_app.evals.registered.verifier_function", lambda name: lambda cart: never.wait()
+    )
+
+    async def leave_a_cart(attempt):
+        attempt.outcome.evidence["cart"] = {}
+
+    play(leave_a_cart)
+    run = run_now(sums(40, info={"verifier_path": "mine"}), "baseline/noop")
+    never.set()
+
+    assert (
+        run.rollouts.filter(error="scorer").count()
+        == Event.objects.filter(text__contains="did not return").count()
+        == 40
+    )

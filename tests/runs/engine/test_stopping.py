@@ -69,6 +69,10 @@ def test_a_budget_that_cannot_be_counted_stops_the_run(run_now, provider, dollar
     assert (run.status, run.done) == ("stopped", 1)
     assert "no usage" in run.reason
 
+    lifecycle.resume(run, no_budget=True)
+    work_on(run)
+    assert run.status == "finished"
+
 
 def test_cancelling_lets_go_of_running_rollouts_and_resuming_runs_only_those(run_now, provider, eventually):
     provider.script("3", Hang())
@@ -113,3 +117,17 @@ def test_a_run_until_decided_stops_early(run_now, provider):
     assert run.status == "finished"
     assert run.done < 100
     assert not run.rollouts.filter(state__in=["queued", "running"]).exists()
+
+
+def test_a_run_whose_decision_is_undone_by_retries_goes_on(run_now, provider):
+    answer = provider.respond
+    provider.respond = lambda request: "wrong" if request.model == "b" else answer(request)
+    run = run_now(sums(60), ["openrouter/a", "openrouter/b"], concurrency=2, until_decided=True)
+    assert run.done < 120
+    run.rollouts.filter(entry__name="openrouter/b", state="finished").update(error="agent")
+
+    provider.respond = answer
+    lifecycle.resume(run, retry_errors=True)
+    work_on(run)
+
+    assert (run.status, run.done) == ("finished", 120)
