@@ -103,14 +103,14 @@ class Comparison(Document):
     test: Literal["sign-flip", "anytime-valid"]
 
 
-class Change(Document):
+class Difference(Document):
     a: float | None
     b: float | None
     difference: float | None
 
 
 class Contrast(Comparison):
-    metrics: dict[str, Change]
+    metrics: dict[str, Difference]
     improved: list[TaskChange]
     regressed: list[TaskChange]
     left_out: list[LeftOut]
