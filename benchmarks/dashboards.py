@@ -58,7 +58,8 @@ class Dashboard:
         response = self.client.request("POST" if body else "GET", path, json=body).raise_for_status()
         seconds = time.perf_counter() - began
         if body:  # GraphQL answers 200 whatever happens.
-            assert not response.json().get("errors") and "synthetic" in response.text.lower(), response.text[
+            assert not response.json().get("errors"), response.text[:500]
+            assert "synthetic" in response.text.lower(), response.text[:500]
                 :500
             ]
         return seconds

@@ -82,7 +82,7 @@ class Failure(BaseModel):
 
 def _sort(names: tuple[str, ...]) -> Any:
     choices = [*names, *(f"-{name}" for name in names)]
-    return Query(names[0], enum=choices, description="A leading minus reverses the order.")  # type: ignore[misc]
+    return Query(names[0], enum=choices, description="A leading minus reverses the order.")
 
 
 GROUP_SORT, GRID_SORT, TABLE_SORT = map(_sort, (groups.SORTS, grid.SORTS, table.SORTS))
