@@ -26,6 +26,7 @@ START = """async (seed) => {
   clearTimeout(core.EP_TIMER);
   core.clearTimer();
   core.hideDisplay();
+  document.getElementById("click-canvas").style.display = "none";
   // There is one episode, so no START cover follows it.
   core.startEpisode = () => {};
   window.evalsiteEpisode = true;

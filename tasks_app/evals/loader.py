@@ -132,7 +132,7 @@ def _tasks(definition: type[Eval], class_name: str, source: str, path: Path) -> 
             TaskSpec(
                 name=task_name(name, label),
                 kind="python",
-                prompt=description if given is None else f"{description}\n\n{shown}",
+                prompt=description if given is None else f"{description}\n\nInput: {shown}",
                 verifier={**verifier, "expected": plain(case.expected)},
                 info=info.model_dump(),
                 solution=stored(case.solution),

@@ -34,7 +34,7 @@ def file(tmp_path):
 def test_each_case_is_a_task(file):
     first, second = read_eval_file(file)
     assert (first.name, second.name) == ("title/1", "title/second")
-    assert (first.prompt, first.categories) == ("Read the title.\n\nhttps://example.com/a", ("mine",))
+    assert (first.prompt, first.categories) == ("Read the title.\n\nInput: https://example.com/a", ("mine",))
     assert (second.info["input"], second.verifier["expected"]) == ({"tags": ["x", "y"]}, ["B"])
     assert first.info["hosts"] == ["example.com", "localhost:3000"]
 
