@@ -1,3 +1,4 @@
+import html
 import re
 from datetime import timedelta
 from types import SimpleNamespace
@@ -46,6 +47,10 @@ def test_the_summary_and_the_export_follow_the_filter(client, make_run):
 
     assert [summary.figures.exact_match for summary in response.context["summaries"]] == [0.5]
     assert "export/?format=csv&amp;model=openai%2Fpoor&amp;task=sum-11" in response.text
+    links = re.findall(r'href="([^"]+/export/[^"]+)"', response.text)
+    exports = [client.get(html.unescape(link)) for link in links]
+    assert [export.status_code for export in exports] == [200] * 4
+    assert exports[0].getvalue().count(b"openai/poor") == 2
 
 
 def test_columns_can_be_chosen_and_each_one_sorted(client, make_run):
