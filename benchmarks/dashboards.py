@@ -60,8 +60,6 @@ class Dashboard:
         if body:  # GraphQL answers 200 whatever happens.
             assert not response.json().get("errors"), response.text[:500]
             assert "synthetic" in response.text.lower(), response.text[:500]
-                :500
-            ]
         return seconds
 
 
