@@ -77,7 +77,7 @@ def of_path(path: Path) -> Iterator[Bundle]:
             else:
                 raise BadInput(f"There is no file or folder {path}.")
             size = sum(file.stat().st_size for file in found.values())
-        files: dict[str, Opener] = {name: partial(file.open, "rb") for name, file in found.items()}
+        files: dict[str, Opener] = {name: partial(open, file, "rb") for name, file in found.items()}
         yield _unpacked(Bundle(storable(path.resolve().name), files), size, stack)
 
 

@@ -67,7 +67,7 @@ def _completed(rows: list[Line], names: dict[int, str], kinds: Sequence[str] | N
     }
     usage: dict[int, Line] = defaultdict(dict)
     for used in RoleUsage.objects.filter(rollout__in=attempts).values("rollout", "role", *USAGE_FIELDS):
-        usage[used["rollout"]][used["role"]] = {name: used[name] for name in USAGE_FIELDS}  # type: ignore[literal-required]
+        usage[used["rollout"]][used["role"]] = {name: used[name] for name in USAGE_FIELDS}
     events = _events(attempts, kinds)
 
     lines = []

@@ -71,7 +71,8 @@ def _read(body: IO[bytes]) -> tuple[dict[str, ModelLine], list[RolloutLine], lis
     )
     if len(content := body.read(limits.MAX_POST_BYTES + 1)) > limits.MAX_POST_BYTES:
         raise too_much
-    models, lines, shots = {}, [], []
+    models: dict[str, ModelLine] = {}
+    lines, shots = [], []
     for place, document in documents.read_lines(BytesIO(content), "The body"):
         match jsonl.line_of(place, document):
             case RunLine() as head:

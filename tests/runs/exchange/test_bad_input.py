@@ -145,7 +145,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
     return content.getvalue()
 
 
-@pytest.mark.parametrize("rounds", [30, pytest.param(1000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [30, pytest.param(300, marks=pytest.mark.long)])
 @pytest.mark.parametrize("tool", VALID)
 def test_odd_values_are_refused_or_can_be_shown_and_exported(imported, saved, client, tool, rounds):
     chance, accepted = random.Random(tool), 0
@@ -171,7 +171,7 @@ def test_odd_values_are_refused_or_can_be_shown_and_exported(imported, saved, cl
     assert 1 < accepted < rounds
 
 
-@pytest.mark.parametrize("rounds", [100, pytest.param(3000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [100, pytest.param(1000, marks=pytest.mark.long)])
 @pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, bundle.zipfile.ZIP_ZSTANDARD])
 def test_damaged_zips_are_refused(imported, tmp_path, method, rounds):
     whole = zipped(

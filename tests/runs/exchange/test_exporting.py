@@ -53,6 +53,22 @@ def test_an_export_gives_the_same_report_in_an_empty_home(provider, run_now, eva
     assert sorted(digests) == sorted(run.entries.last().rollouts.values_list("version__digest", flat=True))
 
 
+@pytest.mark.parametrize(
+    "task",
+    ["code-001", pytest.param("kinetiq-01", marks=pytest.mark.browser)],
+)
+def test_a_bundled_tasks_rollouts_travel_whole(run_now, imported, client, tmp_path, task):
+    run = run_now(task, "baseline/greedy")
+    run.refresh_from_db()
+    path = Export.of(run, "jsonl", Filter()).save(tmp_path)
+    copy = imported(path)
+    assert figures(report(copy)) == figures(report(run))
+    assert len(screenshots.paths(copy.pk)) == len(screenshots.paths(run.pk))
+    rollout = copy.rollouts.get()
+    for url in (rollout.get_absolute_url(), f"/admin/tasks_app/task/{rollout.version.task_id}/change/"):
+        assert client.get(url).status_code == 200
+
+
 def test_an_imported_export_pairs_with_the_run_itself(make_run, imported, tmp_path):
     twins = [TaskSpec(name, "prompt", "Same?", {"type": "exact", "expected": "Yes"}) for name in "abc"]
     run = make_run(RESULTS, tasks=twins)
