@@ -5,7 +5,7 @@ import sys
 
 from benchmarks.measure import ROOT
 
-NAMES = ["running", "cart", "viewing", "live", "workers", "scale"]
+NAMES = ["running", "cart", "viewing", "pages", "live", "workers", "scale"]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark named {unknown.pop()}. Choose from {', '.join(NAMES)}.")

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from runs import selection, store
+from runs import budget, selection, store
 from runs.agents import naming
 from runs.agents.protocol import ModelSpec
 from runs.engine import leases
@@ -111,7 +111,7 @@ def _check_models(plan: Plan, *, check_keys: bool) -> None:
             if check_keys:
                 _require_key(model, role)
             if plan.request.budget_usd:
-                require_price(model)
+                budget.require_price(model)
 
 
 def _require_key(model: ModelSpec, role: str) -> None:
@@ -122,14 +122,6 @@ def _require_key(model: ModelSpec, role: str) -> None:
         raise BadInput(
             f"{error} It is the {role}; {option} picks another." if option else str(error)
         ) from None
-
-
-def require_price(model: ModelSpec) -> None:
-    if model.price is None and not model.is_baseline:
-        raise BadInput(
-            f"{model.name} has no price, so a dollar budget cannot hold. "
-            "Save the model with a price, or give a budget in tokens."
-        )
 
 
 def _set_aside(plan: Plan, by_kind: Mapping[str, list[TaskSpec]]) -> None:

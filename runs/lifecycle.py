@@ -4,10 +4,10 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from runs import screenshots, store
+from runs import budget, screenshots, store
 from runs.agents import naming
 from runs.engine import leases
-from runs.launch import offer, require_price
+from runs.launch import offer
 from runs.models import Event, Evidence, Review, RoleUsage, Rollout, Run, Score, Worker
 from tasks_app.errors import BadInput
 
@@ -61,15 +61,6 @@ def end(run: Run, status: str, reason: str = "") -> None:
         run.save(update_fields=["status", "reason", "finished_at"])
 
 
-def spent_budget(run: Run) -> str:
-    """Which budget is used up, in words. Empty while there is room."""
-    if run.budget_usd and run.spent_usd >= run.budget_usd:
-        return f"It has spent ${run.spent_usd:,.4f} of its ${run.budget_usd:g} budget."
-    if run.budget_tokens and run.spent_tokens >= run.budget_tokens:
-        return f"It has used {run.spent_tokens:,} of its budget of {run.budget_tokens:,} tokens."
-    return ""
-
-
 def resume(
     run: Run,
     *,
@@ -82,8 +73,6 @@ def resume(
     """Queue what is unfinished, for this process (`here`) or the next free worker."""
     if run.source:
         raise BadInput(f"Run {run.pk} came from elsewhere, so it cannot be resumed here.")
-    if any(budget is not None and not 0 < budget < 2**62 for budget in (budget_usd, budget_tokens)):
-        raise BadInput("A budget must be a number above 0.")
     leases.reap(trust_clock=True)
     with transaction.atomic():
         revision = store.next_revision(run.pk)
@@ -99,14 +88,14 @@ def resume(
 
         if no_budget:
             run.budget_usd = run.budget_tokens = None
-        run.budget_usd, run.budget_tokens = budget_usd or run.budget_usd, budget_tokens or run.budget_tokens
-        if spent := spent_budget(run):
+        budget.replace(run, budget_usd, budget_tokens)
+        if spent := budget.spent(run):
             raise BadInput(f"Run {run.pk} needs a higher budget to go on. {spent}")
         for entrant in (entry.entrant for entry in run.entries.all()):
             for model in (entrant.model, *entrant.helpers.values()):
                 naming.require_key(model)
                 if run.budget_usd:
-                    require_price(model)
+                    budget.require_price(model)
         if not run.is_active:
             run.status, run.reason, run.finished_at, run.owner = Status.QUEUED, "", None, ""
         if here:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from runs import lifecycle, store
+from runs import budget, lifecycle, store
 from runs.engine import claims, leases
 from runs.engine.claims import Held, Lane, Queued
 from runs.models import Entry, Rollout, Run, Worker
@@ -179,12 +179,12 @@ def _account(run: Run, finished: int, spent: list[Usage], fatal: str) -> None:
     run.spent_tokens += sum(usage.tokens for usage in spent)
     if finished and run.done >= run.total:
         run.status, run.reason, run.finished_at = Status.FINISHED, "", timezone.now()
-    elif run.is_active and (reason := fatal or lifecycle.spent_budget(run) or _unmetered(run, spent)):
+    elif run.is_active and (reason := fatal or budget.spent(run) or _unmetered(run, spent)):
         run.status, run.reason, run.finished_at = Status.STOPPED, reason, timezone.now()
 
 
 def _unmetered(run: Run, spent: list[Usage]) -> str:
-    if any(u.unpriced and (run.budget_usd or (run.budget_tokens and not u.tokens)) for u in spent):
+    if budget.misses(run, spent):
         return "A reply came with no usage, so the budget cannot be kept. `resume --no-budget` lifts it."
     return ""
 

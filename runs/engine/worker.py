@@ -36,6 +36,7 @@ TRIAL_CALLS, TRIAL_SECONDS = 4, 0.5
 """A model gets this few calls at first, for this long or until it answers, in case its key is wrong."""
 MAX_SLOTS = 1000
 WARM_FROM = 10_000
+"""A smaller run is read quickly enough at its first view, and spares the worker numpy."""
 
 
 class StorageFailed(Exception):

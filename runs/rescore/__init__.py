@@ -7,9 +7,10 @@ would now be asked something else, the rollout stays as it is.
 
 from django.db.models import Count, F
 
+from runs import budget
 from runs.agents import naming
 from runs.engine.scoring import own_verifier
-from runs.launch import DEFAULT_JUDGE, require_price
+from runs.launch import DEFAULT_JUDGE
 from runs.models import Entry, Rollout, Run
 from runs.rescore.changes import Rescored, differs
 from runs.rescore.scorer import Scorer, open_scorer
@@ -34,13 +35,11 @@ def rescore(run: Run, *, budget_usd: float | None = None, budget_tokens: int | N
 
     Judge calls count against the run's budget. A budget that is given replaces it.
     """
-    if any(budget is not None and not 0 < budget < 2**62 for budget in (budget_usd, budget_tokens)):
-        raise BadInput("A budget must be a number above 0.")
     run.refresh_from_db()
     if run.is_active or run.rollouts.filter(state=Rollout.State.RUNNING).exists():
         raise BadInput(f"Run {run.pk} has not ended. Let it finish, or cancel it, and then re-score it.")
     result = Rescored()
-    run.budget_usd, run.budget_tokens = budget_usd or run.budget_usd, budget_tokens or run.budget_tokens
+    budget.replace(run, budget_usd, budget_tokens)
     with open_scorer(run.entries.all(), run) as scorer:
         _prepare(run, scorer)
         if budget_usd or budget_tokens:
@@ -109,7 +108,7 @@ def _prepare(run: Run, scorer: Scorer) -> None:
         judge = entrant.helpers.get("judge") or naming.resolve(options.judge_model or DEFAULT_JUDGE)
         naming.require_key(judge)
         if run.budget_usd:
-            require_price(judge)
+            budget.require_price(judge)
         entrant.helpers["judge"] = judge
     for entry in run.entries.all():
         entry.helpers.setdefault("judge", vars(scorer.entries[entry.pk][0].helpers["judge"]))

@@ -7,11 +7,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from runs import budget
 from runs.engine.attempt import Attempt
 from runs.engine.resources import Resources
 from runs.engine.rollout import add_verdict
 from runs.errors import FatalError
-from runs.lifecycle import spent_budget
 from runs.models import Entry, Evidence, Rollout, Run
 from runs.options import RunOptions
 from runs.plan import Entrant
@@ -57,7 +57,7 @@ class Scorer:
 
         async def score_one(attempt: Attempt) -> bool:
             async with slots:
-                if attempt.task.verifier["type"] == "judge" and (spent := spent_budget(self.payer)):
+                if attempt.task.verifier["type"] == "judge" and (spent := budget.spent(self.payer)):
                     self.fatal = self.fatal or f"The run's judge needs a higher budget. {spent} {_RAISE_IT}"
                 try:
                     if not self.fatal:
@@ -75,7 +75,7 @@ class Scorer:
         if used := attempt.outcome.usage.get("judge"):
             self.payer.spent_usd += used.cost
             self.payer.spent_tokens += used.tokens
-            if used.unpriced and not used.tokens and (self.payer.budget_usd or self.payer.budget_tokens):
+            if budget.misses(self.payer, [used]):
                 self.fatal = self.fatal or "The judge replied with no usage, so the budget cannot be kept."
 
 
