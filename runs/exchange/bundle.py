@@ -77,7 +77,7 @@ def of_path(path: Path) -> Iterator[Bundle]:
             else:
                 raise BadInput(f"There is no file or folder {path}.")
             size = sum(file.stat().st_size for file in found.values())
-        files: dict[str, Opener] = {name: partial(open, file, "rb") for name, file in found.items()}
+        files: dict[str, Opener] = {name: partial(_from_disk, file) for name, file in found.items()}
         yield _unpacked(Bundle(storable(path.resolve().name), files), size, stack)
 
 
@@ -96,6 +96,10 @@ def of_uploads(uploads: Sequence[Any]) -> Iterator[Bundle]:
         raise BadInput("Two of the files have the same name. Zip their folders, or import one at a time.")
     with ExitStack() as stack:
         yield _unpacked(Bundle(next(iter(files)), files), sum(upload.size for upload in uploads), stack)
+
+
+def _from_disk(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _run_files(folder: Path) -> list[Path]:

@@ -33,13 +33,15 @@ def digest_of(task: TaskLine, **marks: Any) -> str:
 
 
 def suite_for(name: str) -> Suite:
-    """Lock the suite for tasks imported under this name. A suite that is run here is never added to."""
+    """The suite for tasks imported under this name. A suite that is run here is never added to."""
     name = name.removesuffix(SUFFIX)[: NAME_LENGTH - len(SUFFIX)] + SUFFIX
-    return Suite.objects.select_for_update().get_or_create(name=name)[0]
+    return Suite.objects.get_or_create(name=name)[0]
 
 
 def versions_for(suite: Suite, specs: Mapping[str, TaskSpec]) -> dict[str, int]:
     """A version's id for each digest. New content is a new task, so what is stored never changes."""
+    # Writers take turns. Each locks its run first and the suite second, so none waits in a circle.
+    Suite.objects.select_for_update().get(pk=suite.pk)
     stored = TaskVersion.objects.filter(digest__in=specs).values_list("digest", "pk", "task__suite")
     versions = {digest: pk for digest, pk, suite_id in stored if suite_id == suite.pk}
     new = {digest: spec for digest, spec in specs.items() if digest not in versions}

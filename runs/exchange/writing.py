@@ -24,7 +24,7 @@ def versions_of(run: Run, batch: Sequence[Placed]) -> dict[str, int]:
     assert run.suite
     specs = {placed.digest: identity.spec_of(placed.line.task) for placed in reversed(batch)}
     in_order = {placed.digest: specs[placed.digest] for placed in batch}
-    return identity.versions_for(identity.suite_for(run.suite.name), in_order)
+    return identity.versions_for(run.suite, in_order)
 
 
 def add(run: Run, batch: Sequence[Placed], records: Sequence[Records], versions: dict[str, int]) -> list[int]:
