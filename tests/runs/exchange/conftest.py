@@ -26,3 +26,9 @@ def saved(tmp_path):
         return path
 
     return saved
+
+
+@pytest.fixture(autouse=True)
+def own_screenshots(settings, tmp_path):
+    """Run ids come back from test to test, and screenshots are filed by them."""
+    settings.MEDIA_ROOT = tmp_path / "media"
