@@ -68,7 +68,7 @@ class Ledger:
         if self._in_doubt and Worker.objects.filter(name=self.name, batch=batch.number).exists():
             batch = Batch(batch.number)  # The connection broke after the commit.
         self._in_doubt = True
-        self._heartbeat(len(busy))
+        self._heartbeat()
         slots = self.slots - len(busy) if claim else 0
         orders = None if batch.run_ids else self._look(busy, slots)
         if orders is None:
@@ -83,13 +83,13 @@ class Ledger:
             lifecycle.stop(run, reason)
         leases.retire(self.name, crashed=False)
 
-    def _heartbeat(self, running: int) -> None:
+    def _heartbeat(self) -> None:
         now = time.monotonic()
         if now - self._beat < HEARTBEAT_SECONDS:
             return
         if not self._beat or now - self._beat > settings.LEASE_SECONDS / 2:
             self._present_since = now
-        self._register(running=running)
+        self._register()
         leases.reap(trust_clock=now - self._present_since > settings.LEASE_SECONDS / 2)
         self._beat = now
 
@@ -101,7 +101,7 @@ class Ledger:
         runs = {run.pk: run for run in Run.objects.filter(status__in=Run.ACTIVE)}
         held = claims.all_held()
         mine = self._mine(held)
-        return None if mine - busy or self._choose(runs, held, slots) else Orders(runs, mine)
+        return None if mine != busy or self._choose(runs, held, slots) else Orders(runs, mine)
 
     def _write(self, batch: Batch, busy: set[tuple[int, int]], slots: int) -> Orders:
         written = batch.run_ids
@@ -131,7 +131,7 @@ class Ledger:
             runs[pk].save(update_fields=_PROGRESS)
         if abandoned := let_go - {ticket.rollout_id for ticket, _ in outcomes}:
             leases.requeue(Rollout.objects.filter(pk__in=abandoned, worker=self.name))
-        self._register(batch=batch.number)
+        self._register(batch=batch.number, running=len(orders.keep) + len(orders.claims))
         for pk in finished:
             _end_if_decided(runs[pk], orders)
         return orders

@@ -1,10 +1,9 @@
-from tasks_app.carts.profiles import profile_for
-
 from runs.browser.placement import hosts_of
 from runs.engine.attempt import Attempt
 from runs.errors import FatalError, RolloutError
 from runs.kinds.browse import Browse
 from runs.plan import Plan
+from tasks_app.carts.profiles import profile_for
 from tasks_app.spec import TaskSpec
 
 SYSTEM = (

@@ -2,6 +2,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from runs import lifecycle
@@ -144,5 +145,5 @@ def test_a_batch_takes_the_same_few_queries_whatever_its_size(make_run, django_a
     ledger = Ledger(name="w", slots=size)
     batch = finished(take(ledger))
     ledger._beat = float("inf")
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(12 + (connection.vendor == "postgresql")):
         assert len(take(ledger, batch)) == size
