@@ -64,13 +64,19 @@ def run_now(transactional_db):
 class Cli:
     """The real command, in a process of its own."""
 
-    def __init__(self, home, folder, database_url=""):
+    def __init__(self, home, folder, database_url="", installed=None):
         self.home, self.folder, self.database_url = home, folder, database_url
+        self.program = [installed] if installed else [sys.executable, "-P", "-m", "evalsite"]
+        self.import_path = "" if installed else str(ROOT)
 
     def _launch(self, how, arguments, env, **options):
-        own = {"EVALSITE_HOME": str(self.home), "DATABASE_URL": self.database_url, "PYTHONPATH": str(ROOT)}
+        own = {
+            "EVALSITE_HOME": str(self.home),
+            "DATABASE_URL": self.database_url,
+            "PYTHONPATH": self.import_path,
+        }
         options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        command = [sys.executable, "-P", "-m", "evalsite", *map(str, arguments)]
+        command = [*self.program, *map(str, arguments)]
         return how(command, env=os.environ | own | (env or {}), text=True, **options)
 
     def __call__(self, *arguments, env=None, timeout=180, **options):

@@ -10,6 +10,7 @@ from runs.browser.errors import UnusableAnswer
 from runs.browser.schemas import for_grounder
 from runs.engine.attempt import Attempt
 from tasks_app.storable import storable
+from tasks_app.wording import plural
 
 UNAIMED = {"press", "scrollTo", "nextChunk", "prevChunk"}
 """A key goes to whatever has the focus, and a scroll must start from where the page is."""
@@ -56,5 +57,5 @@ def _summary(request: str, answer: Any) -> str:
         case "Act", {"action": None}:
             return "no element"
         case "Observation", {"elements": list(elements)}:
-            return f"{len(elements)} element{'s' * (len(elements) != 1)}"
+            return plural(len(elements), "element")
     return json.dumps(answer, ensure_ascii=False)[:200]

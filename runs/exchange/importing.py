@@ -23,6 +23,7 @@ from runs.exchange.spool import Spool
 from runs.models import Entry, Run
 from tasks_app.errors import BadInput
 from tasks_app.storable import storable
+from tasks_app.wording import plural
 
 UNFINISHED = "Its import has not finished. If that was interrupted, import the same results again."
 
@@ -35,7 +36,7 @@ class Imported:
     @property
     def sentence(self) -> str:
         if self.is_new:
-            return f"Imported {self.run.total:,} rollout{'s' * (self.run.total != 1)} as run {self.run.pk}."
+            return f"Imported {plural(self.run.total, 'rollout')} as run {self.run.pk}."
         return f"These results are already here, as run {self.run.pk}. Nothing was changed."
 
 

@@ -26,9 +26,8 @@ def progress(run: Run) -> Progress:
     now = timezone.now()
     # An active run with a source is being posted by another program, and needs no worker.
     needs_worker = run.is_active and not run.source
-    unattended = (
-        needs_worker and (now - run.created_at).total_seconds() > GRACE_SECONDS and not is_attended(run)
-    )
+    worker_may_be_starting = not run.started_at and (now - run.created_at).total_seconds() < GRACE_SECONDS
+    unattended = needs_worker and not worker_may_be_starting and not is_attended(run)
     seconds = ((run.finished_at or now) - run.started_at).total_seconds() if run.started_at else None
     left = None
     if needs_worker and seconds and run.done and not (unattended or run.until_decided):

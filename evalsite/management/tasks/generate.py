@@ -12,6 +12,7 @@ from tasks_app.carts.stores import find_store
 from tasks_app.errors import BadInput
 from tasks_app.files.authored import check_own_suite
 from tasks_app.library import save_tasks
+from tasks_app.wording import plural
 
 HELP = "Write cart tasks from a Shopify store's catalogue."
 
@@ -50,4 +51,4 @@ def handle(command: Subcommand, **options: Any) -> None:
         command.stdout.write("\n\n".join(f"{task.name}\n{task.prompt}" for task in tasks))
     else:
         run = shlex.join(["evalsite", "run", suite, "-a", json.dumps({"site": store.site}), "-m", "MODEL"])
-        command.stdout.write(f"Stored {len(tasks):,} task{'s' * (len(tasks) != 1)}. To run them: {run}")
+        command.stdout.write(f"Stored {plural(len(tasks), 'task')}. To run them: {run}")
