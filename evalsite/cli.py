@@ -1,5 +1,6 @@
 """The `evalsite` command. Each subcommand is a Django management command."""
 
+import gc
 import os
 import sys
 
@@ -51,6 +52,8 @@ def main() -> None:
         print(version("evalsite"))
         return
 
+    # At its usual pace the collector walks every imported module again and again, and finds nothing.
+    gc.set_threshold(20_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
     import django
     from django.core.exceptions import ImproperlyConfigured
