@@ -51,7 +51,7 @@ def plan_run(
     unsaved = library.checked(file.tasks) if file else []
     if file:
         suite, tasks = file.suite, [t for t in unsaved if request.category in ("", *t.categories)]
-        if not (file.whole or request.target):  # The rest of the category is stored tasks.
+        if request.category and not request.target:  # The rest of the category is stored tasks.
             own = {task.name for task in tasks}
             with suppress(BadInput):
                 tasks += [

@@ -23,8 +23,8 @@ class TaskFile:
 
     suite: str
     tasks: Sequence[TaskSpec]
-    whole: bool = True
-    """Whether these are all of the suite's tasks."""
+    whole: bool = False
+    """These are now all of the suite's tasks, so its others are archived."""
 
 
 def stored_tasks(request: RunRequest, listed: Mapping[str, Sequence[str]]) -> tuple[str, list[TaskSpec]]:

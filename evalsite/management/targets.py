@@ -30,7 +30,7 @@ def read_target(target: str, category: str, config: "Config | None") -> tuple[Ta
     if config and (names := [name for name in wanted if name in config.eval_files]):
         tasks = [task for name in names for task in config.read(name)]
         suite = _suite_name(Path.cwd().name + "-evals")
-        return TaskFile(suite, tasks, whole=False), [config.eval_files[name] for name in names]
+        return TaskFile(suite, tasks), [config.eval_files[name] for name in names]
     if path.suffix.lower() not in (".py", *files.SUFFIXES) and not path.is_file():
         return None, []
     if not path.exists() and Suite.objects.filter(name=target).exists():
@@ -45,7 +45,9 @@ def read_target(target: str, category: str, config: "Config | None") -> tuple[Ta
         tasks = read_eval_file(path)
     else:
         tasks = files.read_task_file(path)
-    return TaskFile(_suite_name(path.stem), [config.categorise(t) for t in tasks] if config else tasks), code
+    return TaskFile(
+        _suite_name(path.stem), [config.categorise(t) for t in tasks] if config else tasks, whole=True
+    ), code
 
 
 def _suite_name(name: str) -> str:

@@ -15,6 +15,7 @@ from runs.selection import TaskFile
 from runs.web.inputs import ListField, cleaned
 from tasks_app import files
 from tasks_app.errors import BadInput, describe
+from tasks_app.files.authored import check_own_suite
 from tasks_app.models import Suite, Task
 
 DEFAULTS = RunOptions().model_dump()
@@ -122,7 +123,8 @@ class LaunchForm(forms.Form):
         if upload:
             tasks = files.read_tasks(upload.name, upload.read(files.MAX_BYTES + 1))
             file = TaskFile(PurePath(upload.name).stem, tasks)
-            values |= {"target": "", "category": "", "site": ""}
+            check_own_suite(file.suite)
+            values |= {"target": upload.name, "category": "", "site": ""}
         given = {name: value for name, value in values.items() if value not in (None, "", [])}
         options = {name: given.pop(name) for name in DEFAULTS if name in given}
         try:

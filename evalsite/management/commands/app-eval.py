@@ -100,7 +100,9 @@ class Command(Subcommand):
         # An app keeps state in its folder, which two copies of it would fight over.
         concurrency = 1 if model.command and options["concurrency"] is None else options["concurrency"]
         file = (
-            TaskFile(f"{SUITE}-{options['tasks'].resolve().name}"[:200], tasks) if options["tasks"] else None
+            TaskFile(f"{SUITE}-{options['tasks'].resolve().name}"[:200], tasks, whole=True)
+            if options["tasks"]
+            else None
         )
         target = file.suite if file else SUITE
         request = RunRequest(

@@ -99,3 +99,12 @@ def test_an_admin_can_run_an_uploaded_file_and_a_member_cannot(client):
     theirs = SimpleUploadedFile("theirs.csv", upload().read())
     assert client.post("/runs/new/", FORM | {"file": theirs}).status_code == 400
     assert not Suite.objects.filter(name="theirs").exists()
+
+
+def test_an_upload_never_replaces_a_bundled_suite_or_archives_a_task(client):
+    def launch(name):
+        return client.post("/runs/new/", FORM | {"file": SimpleUploadedFile(name, upload().read())})
+
+    assert launch("cart.csv").status_code == 400
+    assert launch("sums.csv").status_code == 302
+    assert len(library.suite_tasks("sums")) == 5
