@@ -1,6 +1,7 @@
 """Finding a full Chromium. Stagehand is an extension, which the headless shell cannot load."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,11 @@ NAMES = (
 )
 DOWNLOADED = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")
 INSTALL_SECONDS = 600
+NO_SANDBOX_VAR = "EVALSITE_NO_SANDBOX"
+SANDBOX_FAILURE = re.compile(
+    r"sandboxing failed|No usable sandbox|SUID sandbox helper|Failed to move to new namespace"
+)
+LIBRARY_FAILURE = re.compile(r"error while loading shared libraries|missing dependencies to run browsers")
 
 
 def find_chromium() -> str:
@@ -28,13 +34,20 @@ def find_chromium() -> str:
         if found := shutil.which(named):
             return found
         raise BadInput(f"EVALSITE_CHROMIUM is {named}, which is not a program. Set it to Chromium's path.")
-    for name in (*NAMES, *_downloaded()):
-        if found := shutil.which(name):
+    snap = ""
+    for found in filter(None, map(shutil.which, (*NAMES, *_downloaded()))):
+        if not _is_snap(found):
             return found
+        snap = found
+    problem = (
+        f"{snap} is a snap, whose confinement can keep it from loading Stagehand's extension."
+        if snap
+        else "Chromium was not found."
+    )
     raise BadInput(
-        "Chromium was not found. Install it with `sudo apt install chromium` or "
+        f"{problem} Install Google Chrome, or run "
         f"`{sys.executable} -m playwright install --with-deps --no-shell chromium`, "
-        "or set EVALSITE_CHROMIUM to its path."
+        "or set EVALSITE_CHROMIUM to another Chromium's path."
     )
 
 
@@ -49,6 +62,38 @@ def ensure_chromium() -> str:
     with suppress(subprocess.TimeoutExpired):
         subprocess.run(install, stdout=sys.__stderr__, stderr=subprocess.DEVNULL, timeout=INSTALL_SECONDS)
     return find_chromium()
+
+
+def uses_sandbox() -> bool:
+    # The sandbox cannot start as root, nor on most CI machines.
+    is_root = os.name == "posix" and os.getuid() == 0
+    return not (is_root or os.environ.get("CI") or os.environ.get(NO_SANDBOX_VAR) == "1")
+
+
+def remedy(log: str) -> str:
+    """What to do, where the log of a failed start shows that this machine will fail every start."""
+    if SANDBOX_FAILURE.search(log):
+        return (
+            "Chromium's sandbox cannot start on this machine, as is usual on Ubuntu 23.10 and later and in "
+            "containers. On a desktop, install Google Chrome and set EVALSITE_CHROMIUM=google-chrome. Or set "
+            f"{NO_SANDBOX_VAR}=1, which is safe only for sites that you trust, such as the bundled ones. "
+            "Then start evalsite again."
+        )
+    if LIBRARY_FAILURE.search(log):
+        return (
+            "Chromium lacks system libraries. "
+            f"Install them with `{sys.executable} -m playwright install-deps chromium`."
+        )
+    return ""
+
+
+def _is_snap(program: str) -> bool:
+    """Ubuntu's `chromium` is a link to `snap`, and its `chromium-browser` a script that runs that link."""
+    path = Path(program).resolve()
+    with suppress(OSError), path.open("rb") as file:
+        head = file.read(4096)
+        return path.name == "snap" or (head.startswith(b"#!") and b"/snap/bin/" in head)
+    return False
 
 
 def _downloaded() -> list[str]:

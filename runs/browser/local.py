@@ -13,7 +13,7 @@ from contextlib import AsyncExitStack
 from stagehand import local_browser
 from stagehand.extension_assets import extension_directory
 
-from runs.browser.chromium import find_chromium
+from runs.browser.chromium import find_chromium, uses_sandbox
 from runs.browser.guard import Guard
 from runs.browser.link import Link
 from runs.browser.seat import HEIGHT, START_SECONDS, WIDTH, Seat, close_quietly, start_playwright
@@ -60,8 +60,7 @@ async def launch(stack: AsyncExitStack, *, sites_port: int, proxy: str = NOWHERE
             executable_path=find_chromium(),
             args=flags(port=port, sites_port=sites_port, proxy=proxy),
             ignore_default_args=["--disable-extensions"],
-            # The sandbox cannot start as root, nor on most CI machines.
-            chromium_sandbox=not (os.name == "posix" and os.getuid() == 0) and not os.environ.get("CI"),
+            chromium_sandbox=uses_sandbox(),
             env={name: value for name, value in os.environ.items() if not name.endswith("_KEY")},
             viewport={"width": WIDTH, "height": HEIGHT},
             accept_downloads=False,

@@ -17,6 +17,7 @@ from runs import screenshots
 from runs.agents.protocol import Question
 from runs.browser import grounding, schemas, walls
 from runs.browser.bounds import BLANK, Bounds
+from runs.browser.chromium import remedy
 from runs.browser.errors import StepError, UnusableAnswer, first_line
 from runs.browser.guard import Watch
 from runs.browser.placement import uses_browserbase
@@ -24,7 +25,7 @@ from runs.browser.pool import Pool, Sites
 from runs.browser.seat import START_SECONDS, Seat
 from runs.browser.tabs import Tab, Tabs
 from runs.engine.attempt import Attempt
-from runs.errors import RolloutError
+from runs.errors import FatalError, RolloutError
 from tasks_app.storable import storable
 
 STEP_SECONDS = 45.0
@@ -226,6 +227,8 @@ async def open_session(
         except RolloutError:
             raise
         except Exception as error:
+            if advice := remedy(str(error)):
+                raise FatalError("browser", advice) from error
             raise RolloutError("browser", f"The browser did not start: {first_line(error)}") from error
         try:
             async with _browser_errors(seat, START_SECONDS):
