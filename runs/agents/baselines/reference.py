@@ -3,6 +3,7 @@ from functools import cached_property
 
 from runs.agents.baselines.script import Script, ScriptedChat
 from runs.agents.protocol import Answer, Chat, Model, OnWait, Question, Tool
+from runs.errors import RolloutError
 from tasks_app.spec import TaskSpec
 
 
@@ -13,6 +14,7 @@ class Reference(Model):
         return ScriptedChat(_follow(task))
 
     async def answer(self, question: Question, *, task: TaskSpec, on_wait: OnWait) -> Answer:
+        _require_solution(task)
         return await self._grounder.answer(question, task=task, on_wait=on_wait)
 
     @cached_property
@@ -22,10 +24,17 @@ class Reference(Model):
         return TargetedGrounder(self.spec)
 
 
+def _require_solution(task: TaskSpec) -> None:
+    # An error, since a wrong answer from the reference says that the task is broken.
+    if not task.solution:
+        raise RolloutError("agent", "This task has no stored solution for baseline/reference to follow.")
+
+
 def _follow(task: TaskSpec) -> Script:
+    _require_solution(task)
     # A step may fail and the rest still work: a pop-up need not have appeared.
     for step in task.solution:
         if "answer" in step:
             return str(step["answer"])
-        yield step["tool"], step["arguments"]
-    return "done" if task.solution else "This task has no stored solution."
+        yield step["tool"], step.get("arguments", {})
+    return "done"
