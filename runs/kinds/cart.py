@@ -1,3 +1,5 @@
+import logging
+
 from runs.browser.placement import hosts_of
 from runs.engine.attempt import Attempt
 from runs.errors import FatalError, RolloutError
@@ -5,6 +7,8 @@ from runs.kinds.browse import Browse
 from runs.plan import Plan
 from tasks_app.carts.profiles import profile_for
 from tasks_app.spec import TaskSpec
+
+log = logging.getLogger(__name__)
 
 SYSTEM = (
     "You are shopping in a web browser, which is open at {url}. Use the tools to put exactly what the user "
@@ -17,9 +21,16 @@ class Cart(Browse):
     """Build a cart in a shop. The cart is the evidence, whatever the model says of it."""
 
     def unfit(self, plan: Plan, tasks: list[TaskSpec]) -> dict[str, str]:
-        from tasks_app.carts.stock import unsolvable
+        from tasks_app.carts.stock import UNCHECKED, unsolvable
 
-        return unsolvable(tasks)
+        warnings: list[str] = []
+        reasons = unsolvable(tasks, warnings.append)
+        for warning in warnings:
+            log.warning("%s", warning)
+        # The notes head the run's page. Those of a run that is launched again may hold its old warnings.
+        own = [line for line in plan.request.notes.split("\n") if not line.startswith(UNCHECKED)]
+        plan.request = plan.request.model_copy(update={"notes": "\n".join(own + warnings).strip()})
+        return reasons
 
     async def play(self, attempt: Attempt) -> None:
         from runs.browser.cart_snapshot import CartReader, changes_cart, redact

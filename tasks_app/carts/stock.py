@@ -1,8 +1,7 @@
 """The check at launch: which tasks a live store's stock no longer allows."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -14,14 +13,13 @@ from tasks_app.spec import TaskSpec
 from verifiers import registry
 from verifiers.cart.verifier import CartVerifier
 
-logger = logging.getLogger(__name__)
-
+UNCHECKED = "The stock was not checked at "
 NO_CURRENCY = "XXX"
 """ISO 4217's code for none. Tasks without amounts need no currency."""
 
 
-def unsolvable(tasks: Iterable[TaskSpec]) -> dict[str, str]:
-    """The reason for each such task, by name. Each store's catalogue is read once."""
+def unsolvable(tasks: Iterable[TaskSpec], warn: Callable[[str], object]) -> dict[str, str]:
+    """The reason for each such task, by name. `warn` is told of each store that cannot be read."""
     by_store: dict[Store, dict[str, CartVerifier]] = defaultdict(dict)
     for task in tasks:
         url = task.info["start_url"]
@@ -40,7 +38,7 @@ def unsolvable(tasks: Iterable[TaskSpec]) -> dict[str, str]:
             catalogue = store.catalogue(currency=max(v.currency for v in verifiers.values()) or NO_CURRENCY)
         except BadInput as error:
             # A store may refuse this client and still serve a browser, so its tasks go ahead.
-            logger.warning("The stock of %s was not checked. %s", store.site, error)
+            warn(f"{UNCHECKED}{store.site}, so a sold-out task may count as a failure. {error}")
             continue
         reasons |= {name: reason for name, v in verifiers.items() if (reason := obstacle(v, catalogue))}
     return reasons
