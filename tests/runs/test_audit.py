@@ -21,6 +21,8 @@ def test_the_command_names_each_broken_task_and_exits_with_1(shared_cli):
         ("free", "noop_passes"),
         ("hard", "reference_fails"),
     ]
+    assert "free is broken: doing nothing passes." in done.stderr
+    assert "hard is broken: the reference fails." in done.stderr
     assert found["baselines"] == [
         {"model": "baseline/noop", "passed": 3, "rollouts": 12},
         {"model": "baseline/reference", "passed": 6, "rollouts": 9},

@@ -51,9 +51,11 @@ class Command(WorkingCommand):
         else:
             self._print(result)
         if not result.finished:
-            raise self.failure(f"The audit did not finish: run {result.runs[-1]} ended early.")
+            run = Run.objects.get(pk=result.runs[-1])
+            raise self.failure(f"The audit did not finish: run {run.pk} ended early. {run.reason}".strip())
         if result.broken:
-            raise self.failure(f"Broken: {figures.listed(result.broken_tasks)}.")
+            lines = dict.fromkeys(f"{p.task} is broken: {PROBLEMS[p.problem]}." for p in result.broken)
+            raise self.failure("\n".join(lines))
 
     def _work(self, run: Run) -> None:
         self.note(
