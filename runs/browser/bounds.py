@@ -26,15 +26,27 @@ def address_of(url: str) -> Address:
 
 
 def is_checkout(url: str) -> bool:
-    host, _ = address_of(url)
+    try:
+        host, _ = address_of(url)
+    except ValueError:
+        return False
     if is_bundled(host):
         return False
     return "checkout" in host.split(".")[:-2] or bool(CHECKOUT_PATH.match(unquote(urlsplit(url).path)))
 
 
 def is_public(address: str) -> bool:
+    return _ip(address).is_global
+
+
+def may_dial(address: str, *, named: bool) -> bool:
+    """A task may name a private address, but no link-local one: cloud machines keep credentials there."""
+    return is_public(address) or (named and not _ip(address).is_link_local)
+
+
+def _ip(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     ip = ipaddress.ip_address(address)
-    return (getattr(ip, "ipv4_mapped", None) or ip).is_global
+    return getattr(ip, "ipv4_mapped", None) or ip
 
 
 def _looks_public(host: str) -> bool:

@@ -8,7 +8,7 @@ import asyncio
 import socket
 from contextlib import suppress
 
-from runs.browser.bounds import Address, is_public
+from runs.browser.bounds import Address, may_dial
 
 CONNECT_SECONDS = 20
 NO_AUTHENTICATION = b"\x05\x00"
@@ -56,7 +56,7 @@ class Gateway:
 
     async def _dial(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         for address in await resolve(host, port):
-            if (host, port) in self._named or is_public(address):
+            if may_dial(address, named=(host, port) in self._named):
                 with suppress(OSError):
                     return await asyncio.open_connection(address, port)
         raise ConnectionError(host)

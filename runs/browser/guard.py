@@ -97,7 +97,7 @@ class Guard:
         # A tab's main frame has the tab's id. Any other frame is the site's own choice of content.
         watch = self._tabs.get(frame)
         if watch is None:
-            return not (url.startswith("http") and is_checkout(url))
+            return not is_checkout(url)
         if refusal := watch.bounds.refusal(url):
             watch.refusals.append(refusal)
             return False

@@ -17,7 +17,9 @@ PATHS = {"/challenge", "/checkpoint", "/sorry/index"}
 
 def wall(*, url: str, status: int, headers: Mapping[str, str], title: str) -> str:
     """What stands in the page's place, or nothing."""
-    challenged = headers.get("cf-mitigated") == "challenge" or urlsplit(url).path in PATHS
+    # A site that has no such page put up no wall: the model made the address up.
+    at_check = urlsplit(url).path in PATHS and status != 404
+    challenged = at_check or headers.get("cf-mitigated") == "challenge"
     if challenged or TITLES.match(title.strip()):
         return "a check for robots"
     return f"HTTP {status}" if status in STATUSES else ""

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs.browser.bounds import Bounds, is_public
+from runs.browser.bounds import Bounds, is_checkout, is_public, may_dial
 from runs.browser.cart_snapshot import changes_cart, redact
 from runs.browser.schemas import parse_schema
+from runs.browser.walls import wall
 
 STORE = Bounds.around("https://www.shop.example/", ["shop-uk.example"])
 
@@ -55,6 +56,20 @@ def test_only_global_addresses_are_public():
         map(is_public, ["127.0.0.1", "::1", "10.0.0.1", "192.168.1.1", "fe80::1", "::ffff:10.0.0.1"])
     )
     assert is_public("1.2.3.4")
+
+
+def test_a_task_may_name_a_private_address_but_no_link_local_one():
+    assert (may_dial("10.0.0.1", named=True), may_dial("10.0.0.1", named=False)) == (True, False)
+    assert not any(may_dial(each, named=True) for each in ["169.254.0.1", "::ffff:169.254.0.1", "fe80::1"])
+
+
+def test_a_frame_with_a_malformed_address_is_no_checkout():
+    assert not any(map(is_checkout, ["https://a..example/", "about:blank"]))
+
+
+def test_a_made_up_address_that_is_missing_is_no_wall():
+    page = {"url": "https://shop.example/challenge", "headers": {}, "title": ""}
+    assert (wall(**page, status=200), wall(**page, status=404)) == ("a check for robots", "")
 
 
 @pytest.mark.parametrize(
