@@ -19,7 +19,7 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management.color import no_style
-from django.db import connection, models, transaction
+from django.db import IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
@@ -103,7 +103,7 @@ def restore(path: Path) -> int:
             _fill(archive)
     except OSError as error:
         raise BadInput(f"Cannot restore {path}: {error.strerror}.") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, IntegrityError, KeyError, TypeError, ValueError) as error:
         raise BadInput(f"{path} is damaged, or is not an evalsite backup: {error}") from None
     finally:
         migrate()
@@ -120,13 +120,15 @@ def _fill(archive: zipfile.ZipFile) -> None:
     executor.migrate(targets)
     apps = executor.loader.project_state(targets).apps
     tables = _tables(apps)
-    with transaction.atomic(), connection.cursor() as cursor:
+    # Keys are checked once, at the end. Row by row, SQLite scans a whole table for each.
+    with connection.constraint_checks_disabled(), transaction.atomic(), connection.cursor() as cursor:
         for sql in connection.ops.sql_flush(no_style(), [table._meta.db_table for table in tables]):
             cursor.execute(sql)
         for table in tables:
             _read_table(archive, table)
         for sql in connection.ops.sequence_reset_sql(no_style(), tables):
             cursor.execute(sql)
+        connection.check_constraints([table._meta.db_table for table in tables])
         _stop_runs(apps)
         for name in archive.namelist():
             if PurePosixPath(name).match("screenshots/*/*.jpg") and name.count("/") == 2 and ".." not in name:
