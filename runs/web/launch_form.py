@@ -92,8 +92,9 @@ class LaunchForm(forms.Form):
         self.label_suffix = ""
         target = str(self["target"].value() or "").replace("\0", "")
         tasks = Task.objects.filter(archived=False)
-        if target:
-            tasks = tasks.filter(Q(suite__name=target) | Q(name=target))
+        # SUITE:TASK and an eval's name match nothing here, and must not lose their category or site.
+        if target and (named := tasks.filter(Q(suite__name=target) | Q(name=target))).exists():
+            tasks = named
         self.fields["target"].widget.choices = _targets(target)
         self.task_names = tasks.order_by("name").values_list("name", flat=True)[:300]
         self._offer("category", "All", tasks.values_list("categories", flat=True).distinct())

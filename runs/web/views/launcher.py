@@ -8,6 +8,7 @@ from runs.agents import naming
 from runs.analysis.estimate import estimate
 from runs.launch import launch
 from runs.models import Run
+from runs.web.again import request_again
 from runs.web.inputs import whole_number
 from runs.web.launch_form import LaunchForm, initial_values
 from tasks_app.errors import BadInput
@@ -34,12 +35,7 @@ def launcher(request: HttpRequest) -> HttpResponse:
 
 def _starting_point(request: HttpRequest) -> dict[str, Any]:
     if again := whole_number(request, "again", 0):
-        run = get_object_or_404(Run, pk=again)
-        # A run of a file names the file, which has become a suite.
-        target = run.request.get("target", "")
-        if run.suite and not run.suite.tasks.filter(name=target).exists():
-            target = run.suite.name
-        return {**run.request, "target": target}
+        return request_again(get_object_or_404(Run, pk=again))
     return {"target": request.GET.get("target", "cart"), "models": request.GET.getlist("model")}
 
 

@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from runs.launch import launch, plan_run
 from runs.models import Run
+from runs.options import RunRequest
+from runs.selection import TaskFile
 from tasks_app import library
 from tasks_app.models import Suite
 from tests.factories import sums
@@ -17,6 +22,12 @@ def suite(db):
 
 def upload():
     return SimpleUploadedFile("mine.csv", b"prompt,expected\nWhat is 2 + 3?,5\n")
+
+
+def run_again(client, run):
+    form = client.get("/runs/new/", {"again": run.pk}).context["form"]
+    client.post("/runs/new/", {field.name: field.value() for field in form if field.value()})
+    return Run.objects.exclude(pk=run.pk).get()
 
 
 def test_the_form_launches_what_it_says(client, provider):
@@ -81,9 +92,31 @@ def test_run_again_launches_the_same_request(client, provider):
     client.post("/runs/new/", FORM | more)
     first = Run.objects.get()
 
-    form = client.get("/runs/new/", {"again": first.pk}).context["form"]
-    client.post("/runs/new/", {field.name: field.value() for field in form if field.value()})
-    assert Run.objects.exclude(pk=first.pk).get().request == first.request
+    assert run_again(client, first).request == first.request
+
+
+@pytest.mark.parametrize(
+    ("asked", "given", "names"),
+    [
+        ({"target": "sums:sum-2"}, {}, {"sum-2"}),
+        ({"target": "login"}, {}, {"login/1", "login/2"}),
+        ({"target": "login", "category": "tricky"}, {}, {"login/1"}),
+        ({"category": "tricky"}, {}, {"login/1"}),
+        ({"category": "nightly"}, {"categories": {"nightly": ["sum-1", "sum-2"]}}, {"sum-1", "sum-2"}),
+        ({"target": "sums.csv"}, {"file": TaskFile("sums", sums(4)[1:2])}, {sums(4)[1].name}),
+    ],
+)
+def test_run_again_runs_the_same_tasks(client, asked, given, names):
+    one, two = sums(6)[4:]
+    cases = [
+        replace(one, name="login/1", categories=("tricky",)),
+        replace(two, name="login/2", categories=()),
+    ]
+    library.save_tasks("sums", cases)
+    first = launch(plan_run(RunRequest(models=["baseline/noop"], trials=1, **asked), **given))
+
+    for run in (first, run_again(client, first)):
+        assert set(run.rollouts.values_list("version__task__name", flat=True)) == names
 
 
 def test_a_link_can_name_one_task(client):
