@@ -3,11 +3,10 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import Any
 
 from runs.analysis.filters import Filter
-from runs.models import Entry, Event, Evidence, RoleUsage, Rollout, Run, Score
+from runs.models import Entry, Event, Evidence, Review, RoleUsage, Rollout, Run, Score
 from runs.usage import USAGE_FIELDS
 from tasks_app import bulk
 from tasks_app.library import Membership
@@ -40,7 +39,7 @@ class Chosen:
         return self.run.suite.name if self.run.suite else self.run.name
 
     def lines(self, *, kinds: Sequence[str] | None = None, entry: Entry | None = None) -> Iterator[Line]:
-        """In the shape of `RolloutLine`, with the latest attempt's events of these `kinds`, or of all."""
+        """In the shape of `RolloutLine`, with the events of these `kinds`, or of all."""
         names = {each.pk: each.name for each in ([entry] if entry else self.entries)}
         for ids in bulk.batched(self.ids, BATCH):
             found = Rollout.objects.filter(pk__in=ids).order_by("pk")
@@ -56,24 +55,29 @@ def expected_of(line: Line) -> Any:
 
 
 def _completed(rows: list[Line], names: dict[int, str], kinds: Sequence[str] | None) -> list[Line]:
-    attempts = {row["id"]: row.pop("attempt") for row in rows}
+    ids = [row["id"] for row in rows]
     tasks = _tasks({row["version"] for row in rows})
-    evidence = dict(Evidence.objects.filter(rollout__in=attempts).values_list("rollout", "data"))
-    scores = Score.objects.filter(rollout__in=attempts).order_by("pk")
-    verdicts = {
-        pk: {"checks": checks, "debug": debug}
-        for pk, attempt, checks, debug in scores.values_list("rollout", "attempt", "checks", "debug")
-        if attempt == attempts[pk]
-    }
+    evidence = dict(Evidence.objects.filter(rollout__in=ids).values_list("rollout", "data"))
+    scores = _dated(Score, ids, "attempt", "value", "passed", "checks", "debug")
+    reviews = _dated(Review, ids, "reviewer__username", "agrees", "passed", "note")
     usage: dict[int, Line] = defaultdict(dict)
-    for used in RoleUsage.objects.filter(rollout__in=attempts).values("rollout", "role", *USAGE_FIELDS):
+    for used in RoleUsage.objects.filter(rollout__in=ids).values("rollout", "role", *USAGE_FIELDS):
         usage[used["rollout"]][used["role"]] = {name: used[name] for name in USAGE_FIELDS}
-    events = _events(attempts, kinds)
+    events = _events(ids, kinds)
 
     lines = []
     for row in rows:
-        pk, its_events = row["id"], events.get(row["id"], [])
+        pk, attempt = row["id"], row.pop("attempt")
+        its_events = events[pk].pop(attempt, [])
+        verdict = scores[pk].pop() if row["score"] is not None and scores[pk] else {}
+        history = {
+            "attempt": attempt if attempt > 1 else None,
+            "earlier_attempts": [{"attempt": number, "events": its} for number, its in events[pk].items()],
+            "earlier_scores": scores[pk],
+            "reviews": [{"reviewer": review.pop("reviewer__username"), **review} for review in reviews[pk]],
+        }
         line = {"id": pk, "model": names[row.pop("entry")], "task": tasks[row.pop("version")]}
+        line |= {name: value for name, value in history.items() if value}
         if row["state"] != "finished":
             lines.append(line | {"trial": row["trial"], "state": row["state"], "events": its_events})
             continue
@@ -82,7 +86,7 @@ def _completed(rows: list[Line], names: dict[int, str], kinds: Sequence[str] | N
         row["passed"] = None if row["score"] is None else row["passed"]
         row["metrics"], row["stop"] = row["metrics"] or {}, row["stop"] or None
         rest = {"usage": usage[pk], "evidence": evidence.get(pk, {}), "events": its_events}
-        lines.append(line | row | verdicts.get(pk, {}) | rest)
+        lines.append(line | row | {name: verdict[name] for name in ("checks", "debug") if verdict} | rest)
     return lines
 
 
@@ -101,13 +105,21 @@ def _tasks(version_ids: set[int]) -> dict[int, Line]:
     }
 
 
-def _events(attempts: dict[int, int], kinds: Sequence[str] | None) -> dict[int, list[Line]]:
+def _dated(model: type[Score | Review], ids: list[int], *fields: str) -> dict[int, list[Line]]:
+    """Each rollout's rows, oldest first."""
+    found = defaultdict(list)
+    for row in model.objects.filter(rollout__in=ids).order_by("pk").values("rollout", "created_at", *fields):
+        found[row.pop("rollout")].append(row | {"created_at": row["created_at"].isoformat()})
+    return found
+
+
+def _events(ids: list[int], kinds: Sequence[str] | None) -> dict[int, dict[int, list[Line]]]:
+    """By rollout, and then by attempt."""
     fields = ("kind", "turn", "at", "text", "data")
-    events = Event.objects.filter(rollout__in=attempts).order_by("rollout", "pk")
-    rows = (events if kinds is None else events.filter(kind__in=kinds)).values_list(
-        "rollout", "attempt", *fields
-    )
-    return {
-        pk: [dict(zip(fields, row[2:], strict=True)) for row in its if row[1] == attempts[pk]]
-        for pk, its in groupby(rows, lambda row: row[0])
-    }
+    events = Event.objects.filter(rollout__in=ids).order_by("rollout", "pk")
+    if kinds is not None:
+        events = events.filter(kind__in=kinds)
+    found: dict[int, dict[int, list[Line]]] = defaultdict(lambda: defaultdict(list))
+    for pk, attempt, *event in events.values_list("rollout", "attempt", *fields):
+        found[pk][attempt].append(dict(zip(fields, event, strict=True)))
+    return found

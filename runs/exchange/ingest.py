@@ -124,7 +124,7 @@ def _add(run: Run, lines: dict[str, RolloutLine]) -> None:
     rates = prices.Prices({name: entry.spec["price"] for name, entry in entries.items()})
     made = [records(placed.line, rates) for placed in batch]
     bulk.update(Rollout, ["receipt"], zip(lines, writing.add(run, batch, made, versions), strict=True))
-    unscored = run.source_info["unscored"] + sum(not (o.verdict or o.error) for o, _ in made)
+    unscored = run.source_info["unscored"] + sum(not (o.verdict or o.error) for o, *_ in made)
     run.source_info |= {"unscored": unscored, "notes": jsonl.unscored_notes(unscored, run.total)}
 
 

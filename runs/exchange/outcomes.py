@@ -1,10 +1,11 @@
 """From a line to the records that a worker would have written."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from runs.analysis.failures import failure_mode
 from runs.exchange.prices import Prices
-from runs.exchange.shape import RolloutLine
+from runs.exchange.shape import EventLine, RolloutLine
 from runs.records import EventRecord, Outcome
 from runs.usage import Role, Usage
 from verifiers.verdict import Check, Verdict
@@ -20,8 +21,18 @@ class Placed:
     trial: int
 
 
-def records(line: RolloutLine, prices: Prices) -> tuple[Outcome, list[EventRecord]]:
-    events = _events(line, prices)
+class Records(NamedTuple):
+    outcome: Outcome
+    events: list[EventRecord]
+    earlier: list[tuple[int, list[EventRecord]]]
+    """The number and the events of each earlier attempt."""
+
+
+def records(line: RolloutLine, prices: Prices) -> Records:
+    events = _events(line.events, line.model, prices)
+    if line.error and not any(event.kind == "error" for event in events):
+        turn, at = (events[-1].turn, events[-1].at) if events else (0, 0.0)
+        events.append(EventRecord("error", line.error.message, {"kind": line.error.kind}, turn, at))
     turns = max((event.turn for event in events), default=0) if line.turns is None else line.turns
     evidence = line.evidence.model_dump(exclude_unset=True)
     replies = [event.text for event in events if event.kind == "assistant"]
@@ -41,7 +52,8 @@ def records(line: RolloutLine, prices: Prices) -> tuple[Outcome, list[EventRecor
         outcome.failure_mode = line.failure_mode
     elif outcome.verdict or outcome.error:  # Nothing says that an unscored rollout went wrong.
         outcome.failure_mode = failure_mode(outcome, events)
-    return outcome, events
+    earlier = [(each.attempt, _events(each.events, line.model, prices)) for each in line.earlier_attempts]
+    return Records(outcome, events, earlier)
 
 
 def _verdict(line: RolloutLine) -> Verdict | None:
@@ -53,17 +65,14 @@ def _verdict(line: RolloutLine) -> Verdict | None:
     return Verdict(score, passed, [Check(**vars(check)) for check in line.checks], line.debug, metrics)
 
 
-def _events(line: RolloutLine, prices: Prices) -> list[EventRecord]:
+def _events(lines: list[EventLine], model: str, prices: Prices) -> list[EventRecord]:
     events, turn = [], 0
-    for event in line.events:
+    for event in lines:
         turn = min(turn + (event.kind == "assistant"), 10**8) if event.turn is None else event.turn
         data = event.data.model_dump(exclude_unset=True, exclude={"usage"})
         if event.data.usage:
-            data["usage"] = prices.usage(event.data.usage, line.model).as_dict()
+            data["usage"] = prices.usage(event.data.usage, model).as_dict()
         events.append(EventRecord(event.kind, event.text, data, turn, event.at))
-    if line.error and not any(event.kind == "error" for event in events):
-        at = events[-1].at if events else 0.0
-        events.append(EventRecord("error", line.error.message, {"kind": line.error.kind}, turn, at))
     return events
 
 

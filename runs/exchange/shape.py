@@ -30,6 +30,7 @@ from tasks_app.spec import NAME_LENGTH
 Name = Annotated[str, Field(min_length=1, max_length=NAME_LENGTH)]
 ModelName = Annotated[str, Field(min_length=1, max_length=300)]
 Count = Annotated[int, Field(ge=0, le=10**8)]
+Number = Annotated[int, Field(ge=1, le=10**8)]
 Tokens = Annotated[int, Field(ge=0, le=10**11)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 Score = Annotated[float, Field(ge=-1e15, le=1e15)]
@@ -130,12 +131,34 @@ class EvidenceLine(Open):
     screenshot: Shot | Literal[""] | None = None
 
 
+class AttemptLine(Closed):
+    attempt: Number
+    events: list[EventLine] = Field(max_length=100_000)
+
+
+class ScoreLine(Closed):
+    attempt: Number
+    value: Score
+    passed: bool
+    checks: list[CheckLine] = []
+    debug: dict[str, Any] = {}
+    created_at: Moment
+
+
+class ReviewLine(Closed):
+    reviewer: Name | None = None
+    agrees: bool
+    passed: bool
+    note: str = ""
+    created_at: Moment
+
+
 class RolloutLine(Closed):
     type: Literal["rollout"] = "rollout"
     id: int | str | None = None
     model: ModelName
     task: Annotated[TaskLine, _text_as("name")]
-    trial: Annotated[int, Field(ge=1, le=10**8)] | None = None
+    trial: Number | None = None
     state: Literal["finished", "running", "queued", "cancelled"] = "finished"
     score: Score | None = None
     passed: bool | None = None
@@ -153,6 +176,18 @@ class RolloutLine(Closed):
     ) = None
     evidence: EvidenceLine = Field(default_factory=EvidenceLine)
     events: list[EventLine] = Field(default=[], max_length=100_000)
+    attempt: Number = 1
+    earlier_attempts: list[AttemptLine] = Field(default=[], max_length=10_000)
+    earlier_scores: list[ScoreLine] = Field(default=[], max_length=10_000)
+    reviews: list[ReviewLine] = Field(default=[], max_length=10_000)
+
+    @model_validator(mode="after")
+    def _history_is_earlier(self) -> Self:
+        if any(earlier.attempt >= self.attempt for earlier in self.earlier_attempts):
+            raise ValueError("each of earlier_attempts needs a number below its `attempt`")
+        if any(score.attempt > self.attempt for score in self.earlier_scores):
+            raise ValueError("one of earlier_scores belongs to an attempt after its `attempt`")
+        return self
 
     @model_validator(mode="after")
     def _sums_fit(self) -> Self:
@@ -203,7 +238,7 @@ class RunLine(Closed):
     models: list[ModelLine] = Field(default=[], max_length=limits.MAX_MODELS)
     options: RunOptions = RunOptions()
     until_decided: bool = False
-    tags: list[str] = Field(default=[], max_length=50)
+    tags: list[str] = Field(default=[], max_length=limits.MAX_TAGS)
     notes: str = ""
     set_aside: dict[str, str] = {}
     git_commit: Annotated[str, Field(max_length=64)] = ""

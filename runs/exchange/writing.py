@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from runs import store
 from runs.exchange import identity
-from runs.exchange.outcomes import Placed
-from runs.models import Rollout, Run
-from runs.records import EventRecord, Outcome, Ticket
+from runs.exchange.outcomes import Placed, Records
+from runs.exchange.shape import ReviewLine
+from runs.models import Review, Rollout, Run, Score
+from runs.records import Ticket
 from tasks_app import bulk
 from tasks_app.models import task_key
 
-Records = tuple[Outcome, list[EventRecord]]
 _MOST_TOKENS = 2**62
 
 
@@ -34,15 +34,23 @@ def add(run: Run, batch: Sequence[Placed], records: Sequence[Records], versions:
     store.add_rollouts(run.pk, rows)
     ids = sorted(run.rollouts.filter(revision=0).values_list("pk", flat=True))
 
-    outcomes, events, unfinished = [], [], []
-    for pk, placed, (outcome, its_events) in zip(ids, batch, records, strict=True):
-        ticket = Ticket(run.pk, pk, versions[placed.digest], 1)
-        events += [(ticket, event) for event in its_events]
-        if placed.line.state == "finished":
+    outcomes, events, unfinished, scores, reviews = [], [], [], [], []
+    for pk, placed, (outcome, latest, earlier) in zip(ids, batch, records, strict=True):
+        line, version = placed.line, versions[placed.digest]
+        for attempt, its_events in [*earlier, (line.attempt, latest)]:
+            ticket = Ticket(run.pk, pk, version, attempt)
+            events += [(ticket, event) for event in its_events]
+        scores += [Score(rollout_id=pk, version_id=version, **s.model_dump()) for s in line.earlier_scores]
+        reviews += [_review(pk, review) for review in line.reviews]
+        if line.state == "finished":
             outcomes.append((ticket, outcome))
         else:
-            state = "cancelled" if placed.line.state == "cancelled" else "queued"
-            unfinished.append((state, int(bool(its_events)), run.revision, pk))
+            state = "cancelled" if line.state == "cancelled" else "queued"
+            was_begun = latest or earlier or line.earlier_scores
+            unfinished.append((state, line.attempt if was_begun else 0, run.revision, pk))
+    # The score that is stored last is the one that counts.
+    Score.objects.bulk_create(scores)
+    Review.objects.bulk_create(reviews)
     store.add_events(events, {run.pk: run.revision})
     store.add_outcomes(outcomes, {run.pk: run.revision})
     bulk.update(Rollout, ["state", "attempt", "revision"], unfinished)
@@ -54,3 +62,9 @@ def add(run: Run, batch: Sequence[Placed], records: Sequence[Records], versions:
     run.spent_usd += sum(usage.cost for usage in spent)
     run.spent_tokens = min(run.spent_tokens + sum(usage.tokens for usage in spent), _MOST_TOKENS)
     return ids
+
+
+def _review(rollout_id: int, line: ReviewLine) -> Review:
+    """A file can give any name, so the name goes in the note, and never to an account here."""
+    note = f"By {line.reviewer}. {line.note}".strip() if line.reviewer else line.note
+    return Review(rollout_id=rollout_id, note=note, **line.model_dump(exclude={"reviewer", "note"}))

@@ -109,7 +109,8 @@ def _head(chosen: Chosen) -> dict[str, Any]:
 
 
 def _screenshots(line: Line) -> list[str]:
-    holders = [*(event["data"] for event in line["events"]), line.get("evidence", {})]
+    events = [event for attempt in (*line.get("earlier_attempts", ()), line) for event in attempt["events"]]
+    holders = [*(event["data"] for event in events), line.get("evidence", {})]
     return [name for holder in holders if (name := holder.get("screenshot"))]
 
 

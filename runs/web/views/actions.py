@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from runs import lifecycle
+from runs.exchange.limits import MAX_TAGS
 from runs.models import Run
 from runs.web.inputs import ListField, cleaned
 from tasks_app.errors import BadInput
@@ -25,6 +26,11 @@ class EditForm(forms.Form):
     name = forms.CharField(max_length=200)
     tags = ListField(required=False, max_length=2000)
     notes = forms.CharField(required=False, max_length=10_000)
+
+    def clean_tags(self) -> list[str]:
+        if len(tags := self.cleaned_data["tags"]) > MAX_TAGS:
+            raise forms.ValidationError(f"A run has at most {MAX_TAGS}.")
+        return tags
 
 
 def action(act: Callable[[HttpRequest, Run], str]) -> Callable[..., HttpResponse]:

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 from asgiref.sync import async_to_sync
+from django.contrib.auth.models import User
 from django.test import AsyncClient
 
 from runs import lifecycle, screenshots
@@ -13,7 +14,7 @@ from runs.analysis.filters import Filter
 from runs.analysis.report import report
 from runs.exchange import chosen, exporting
 from runs.exchange.exporting import Export
-from runs.models import Event, Evidence
+from runs.models import Event, Evidence, Review, Score
 from tasks_app.errors import BadInput
 from tasks_app.spec import TaskSpec
 from tests.factories import sums
@@ -101,6 +102,50 @@ def test_transcripts_evidence_and_screenshots_travel(make_run, imported, tmp_pat
     assert ours == theirs
     assert Evidence.objects.get(rollout__run=copy).data == {"answer": "3"}
     assert client.get(f"/runs/{copy.pk}/screenshots/{name}").content == b"\xff\xd8 a picture"
+
+
+def test_earlier_attempts_earlier_scores_and_reviews_travel(make_run, imported, tmp_path, client):
+    run = make_run(passed=1)
+    rollout, shot = run.rollouts.get(), screenshots.store(run.pk, b"\xff\xd8 the first try")
+    Event.objects.filter(kind="user").update(data={"screenshot": shot})
+    Score.objects.update(value=0.25, passed=False)
+    run.rollouts.update(attempt=3)
+    again = {"rollout": rollout, "attempt": 3}
+    Event.objects.create(run=run, revision=1, turn=1, kind="assistant", at=0, text="3", data={}, **again)
+    for value in (0.5, 1):
+        Score.objects.create(
+            version=rollout.version, value=value, passed=value == 1, checks=[], debug={"v": value}, **again
+        )
+    reviewer = User.objects.create(username="checker")
+    review = Review.objects.create(rollout=rollout, reviewer=reviewer, agrees=False, passed=False, note="No.")
+
+    path = Export.of(run, "jsonl", Filter()).save(tmp_path)
+    copy = imported(path)
+    copied = copy.rollouts.get()
+    for rows, fields in (("events", ["kind", "text", "data"]), ("scores", ["value", "passed", "debug"])):
+        ours, theirs = (getattr(r, rows).order_by("pk").values("attempt", *fields) for r in (rollout, copied))
+        assert list(ours) == list(theirs)
+    assert list(copied.reviews.values_list("reviewer", "agrees", "note", "created_at")) == [
+        (None, False, "By checker. No.", review.created_at)
+    ]
+    page = client.get(copied.get_absolute_url())
+    assert (page.context["judged"].score.value, len(page.context["judged"].earlier)) == (1, 2)
+    assert "Someone elsewhere" in page.text
+    assert screenshots.read(copy.pk, shot) == b"\xff\xd8 the first try"
+    assert imported(path) == copy
+
+
+def test_a_rollout_that_waits_for_a_retry_keeps_its_score(make_run, imported, tmp_path):
+    run = make_run(failed=1)
+    run.rollouts.update(state="queued", score=None)
+    copied = imported(Export.of(run, "jsonl", Filter()).save(tmp_path)).rollouts.get()
+    assert (copied.state, copied.attempt, copied.score, copied.scores.count()) == ("queued", 1, None, 1)
+
+
+def test_an_earlier_attempt_cannot_join_the_one_that_counts(imported, saved):
+    document = {"model": "a", "task": "t", "earlier_attempts": [{"attempt": 1, "events": []}]}
+    with pytest.raises(BadInput, match=r"line 1: .*a number below"):
+        imported(saved("run.jsonl", document))
 
 
 def test_a_download_that_was_cut_short_is_refused(make_run, imported, tmp_path):

@@ -53,6 +53,7 @@ def test_name_tags_and_notes_can_be_edited(client, make_run):
 
     post(client, run, "edit", name="Better", tags="a, b,, a", notes="Why")
     assert "Name: This field is required" in post(client, run, "edit", name="")
+    assert "at most 50" in post(client, run, "edit", name="More", tags=",".join(map(str, range(51))))
     assert Run.objects.values_list("name", "tags", "notes").get() == ("Better", ["a", "b"], "Why")
 
 
