@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
+from django.template.defaultfilters import truncatechars
+
 from runs.analysis.figures import score_scale
 from runs.models import Evidence, Rollout, Score
 from runs.web.replay.wording import as_text
@@ -53,7 +55,9 @@ class Judgement:
 def judgement(rollout: Rollout, attempt: int) -> Judgement:
     scores = list(rollout.scores.select_related("version").order_by("-pk"))
     is_pending = attempt == rollout.attempt and rollout.state != Rollout.State.FINISHED
-    score = None if is_pending else next((score for score in scores if score.attempt == attempt), None)
+    # A re-score that ends in a scorer error leaves no verdict, and the one before it no longer counts.
+    is_unscored = is_pending or (attempt == rollout.attempt and rollout.score is None)
+    score = None if is_unscored else next((score for score in scores if score.attempt == attempt), None)
     evidence: dict[str, Any] = {}
     if attempt == rollout.attempt and not is_pending:
         evidence = Evidence.objects.filter(rollout=rollout).values_list("data", flat=True).first() or {}
@@ -74,13 +78,9 @@ def judgement(rollout: Rollout, attempt: int) -> Judgement:
 
 
 def word_diff(expected: str, answer: str) -> Diff:
-    a, b = (re.findall(r"\w+|\s+|.", _shortened(text.strip())) for text in (expected, answer))
+    a, b = (re.findall(r"\w+|\s+|.", truncatechars(text.strip(), DIFF_LENGTH)) for text in (expected, answer))
     codes = SequenceMatcher(None, a, b).get_opcodes()
     return Diff(
         [("".join(a[i:j]), tag != "equal") for tag, i, j, _, _ in codes if j > i],
         [("".join(b[i:j]), tag != "equal") for tag, _, _, i, j in codes if j > i],
     )
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= DIFF_LENGTH else f"{text[:DIFF_LENGTH]}…"

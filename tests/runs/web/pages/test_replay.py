@@ -169,3 +169,14 @@ def test_a_screenshot_is_private_and_cached_for_good(client, stage):
         assert client.get(f"{folder}/{other}").status_code == 404
     client.logout()
     assert client.get(f"{folder}/{name}").status_code == 302
+
+
+def test_a_score_that_a_failed_rescore_took_away_is_not_the_verdict(client, make_run):
+    run = make_run(passed=1)
+    run.rollouts.update(score=None, passed=False, error="scorer")
+    judged = client.get(run.rollouts.get().get_absolute_url()).context["judged"]
+    assert (judged.score, [score.passed for score in judged.earlier]) == (None, [True])
+
+
+def test_a_long_answer_is_cut_before_it_is_compared():
+    assert "".join(text for text, _ in word_diff("b", "a" * 9000).answer) == "a" * 1999 + "…"
