@@ -13,7 +13,7 @@ def conditions(run: Run) -> dict[str, str]:
     grounder = "the model itself" if options["proxy_model_to_stagehand"] else options["stagehand_model"]
     scoring = options["scoring"]
     if run.source:
-        scoring = f"{run.source} import"
+        scoring = f"{run.source} import" + (f", {scoring}" if scoring != _DEFAULTS["scoring"] else "")
     return {
         "grounder": grounder or "default",
         "turn cap": str(options["max_turns"]),

@@ -129,10 +129,13 @@ def _ranks(order: Sequence[Model], comparisons: Sequence[Comparison]) -> list[in
 
 def _best_value(places: Sequence[Place]) -> list[str]:
     models = [place for place in places if not place.model.is_baseline]
-    best = [place for place in models if place.rank == models[0].rank and place.figures.cost_known]
-    costs = {place.model.label: cost for place in best if (cost := place.figures.cost_per_pass) is not None}
+    best = [place for place in models if place.rank == models[0].rank]
+    priced = [place for place in best if place.figures.cost_known]
+    costs = {place.model.label: cost for place in priced if (cost := place.figures.cost_per_pass) is not None}
     if len(costs) < 2:
         return []
     cheapest = min(costs, key=costs.__getitem__)
-    among = f"Of the best {len(costs)} models, which tie"
+    among = f"Of the best {len(best)} models, which tie"
+    if len(costs) < len(best):
+        among = f"The best {len(best)} models tie. Of the {len(costs)} with a known cost per pass"
     return [f"{among}, {cheapest} costs least: {figures.dollars(costs[cheapest])} per pass."]

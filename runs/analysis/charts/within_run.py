@@ -73,7 +73,7 @@ def _categories(selection: Selection) -> Chart | None:
         "customdata": [[f"{m.query}&{urlencode({'category': name})}" for name in names] for m in models],
     }
     if len(names) <= _NUMBERED_UP_TO:
-        numbers = [["" if rate is None else f"{rate:.0%}" for rate in row] for row in rates]
+        numbers = [["" if rate is None else _cell_text(rate) for rate in row] for row in rates]
         trace |= {
             "text": numbers,
             "texttemplate": "%{text}",
@@ -89,6 +89,11 @@ def _categories(selection: Selection) -> Chart | None:
         height=frame.rows_height(len(models)) + 40,
     )
     return Chart("categories", "By category", caption, drawn)
+
+
+def _cell_text(rate: float) -> str:
+    """Whole percentages, but only all reads as 100%, and only none as 0%."""
+    return figures.percent(round(rate, 2) if 0.01 <= rate <= 0.99 else rate)
 
 
 def _trials(summaries: Sequence[Summary]) -> list[Chart]:

@@ -47,6 +47,13 @@ def test_a_click_on_the_heat_map_filters_to_the_rollouts_that_it_shows():
         assert run.rollouts.filter(pk__in=ids, passed=True).count() / len(ids) == rate
 
 
+def test_the_heat_map_does_not_round_a_failure_away(make_run):
+    tasks = [replace(task, categories=(task.name,)) for task in sums(2)]
+    run = make_run({"a": ["P" * 249 + "F", "P" + "F" * 249], "b": ["F" * 250] * 2}, tasks=tasks)
+    (heat,) = all_charts(run)["categories"].figure["data"]
+    assert heat["text"] == [["99.6%", "0.4%"], ["0%", "0%"]]
+
+
 def test_success_against_turn_cap_counts_passes_that_ended_in_time():
     run = seed_run(models=2, tasks=10, trials=2, turns=6)
     curve, rollouts = all_charts(run)["turn-cap"].figure["data"][0], run.entries.first().rollouts

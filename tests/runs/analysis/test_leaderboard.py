@@ -34,7 +34,9 @@ def test_the_frontier_leaves_out_the_beaten_the_unpriced_and_baselines(make_run)
         )
     board = leaderboard("sums")
     assert {place.model.name for place in board.rows if place.on_frontier} == {"dear", "cheap"}
-    assert board.sentences[-1].endswith("cheap costs least: $0.1333 per pass.")
+    assert board.sentences[-1] == (
+        "The best 4 models tie. Of the 3 with a known cost per pass, cheap costs least: $0.1333 per pass."
+    )
 
 
 def test_a_short_run_updates_its_tasks_and_keeps_the_rest(make_run):
@@ -84,3 +86,12 @@ def test_empty_boards(make_run):
         leaderboard("sums")
     make_run({"a": "Q"}, status="cancelled")
     assert (suites(), leaderboard("sums").rows) == (["sums"], [])
+
+
+def test_imported_runs_that_were_scored_differently_are_not_pooled(make_run):
+    for scoring in ("standard", "eliza"):
+        run = make_run({scoring: "PF"})
+        run.source, run.options = "evalsite", RunOptions(scoring=scoring).model_dump()
+        run.save()
+    board = leaderboard("sums")
+    assert (len(board.alternatives), len(board.rows)) == (2, 1)
