@@ -1,6 +1,6 @@
 """The tasks that can be written as data, in a file or a form. Tasks that hold code are not among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pkgutil import resolve_name
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from tasks_app.errors import BadInput, describe
 from tasks_app.library import BUNDLED
 from tasks_app.models import RegisteredCode
 from tasks_app.spec import TaskSpec
-from verifiers.registry import VERIFIERS
+from verifiers.registry import VERIFIERS, verifier_class
 
 
 def _web_address(url: str) -> str:
@@ -77,6 +77,19 @@ def check_kind(kind: str, verifier: str) -> None:
     if verifier not in AUTHORED[kind].verifiers:
         choices = ", ".join(AUTHORED[kind].verifiers)
         raise BadInput(f"a {kind} task cannot use the verifier {verifier[:40]!r}. Choose from {choices}.")
+
+
+def can_rename(suite: str, kind: str) -> bool:
+    """Code and bundled suites are matched by name, so a renamed task would come back."""
+    return suite not in BUNDLED and kind in AUTHORED
+
+
+def with_prompt(draft: TaskSpec, stored: TaskSpec) -> TaskSpec:
+    """A verifier's `prompt` follows the task's."""
+    follows = "prompt" in verifier_class(draft.verifier["type"]).model_fields
+    if follows and (draft.prompt != stored.prompt or "prompt" not in draft.verifier):
+        return replace(draft, verifier=draft.verifier | {"prompt": draft.prompt})
+    return draft
 
 
 def check_own_suite(name: str) -> None:

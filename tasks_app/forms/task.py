@@ -7,10 +7,17 @@ from django import forms
 from django.http import QueryDict
 
 from tasks_app.errors import BadInput
-from tasks_app.files.authored import AUTHORED, check_authored, info_model, registered_verifiers, with_site
+from tasks_app.files.authored import (
+    AUTHORED,
+    can_rename,
+    check_authored,
+    info_model,
+    registered_verifiers,
+    with_prompt,
+    with_site,
+)
 from tasks_app.forms.derived import DerivedForm
 from tasks_app.forms.fields import LinesField, SolutionField, TextField, area
-from tasks_app.library import BUNDLED
 from tasks_app.models import Task
 from tasks_app.spec import NAME_LENGTH, TaskSpec
 from verifiers.registry import VERIFIERS, verifier_class
@@ -56,8 +63,7 @@ class TaskForm(forms.Form):
         self.initial = {"name": stored.name, "categories": CategoriesField().shown(stored.categories)}
         if task:
             del self.fields["suite"]
-            # Code and bundled suites are matched by name, so a renamed task would come back.
-            self.fields["name"].disabled = task.suite.name in BUNDLED or not self.is_editable
+            self.fields["name"].disabled = not can_rename(task.suite.name, stored.kind)
         if not self.is_editable:
             for name in ("prompt", "verifier_type", "solution"):
                 del self.fields[name]
@@ -119,20 +125,15 @@ class TaskForm(forms.Form):
         self.spec = replace(self.stored, name=self._edited("name", self.stored.name), categories=categories)
         if not self.is_editable:
             return
-        prompt = self._edited("prompt", self.stored.prompt)
-        verifier = {"type": self.chosen, **self.check.value}
-        if "prompt" in self.check.model.model_fields and (
-            prompt != self.stored.prompt or "prompt" not in verifier
-        ):
-            verifier["prompt"] = prompt
         info = self.info.value
-        self.spec = replace(
+        draft = replace(
             self.spec,
-            prompt=prompt,
-            verifier=verifier,
+            prompt=self._edited("prompt", self.stored.prompt),
+            verifier={"type": self.chosen, **self.check.value},
             info=info if info == self.stored.info else with_site(self.stored.kind, info),
             solution=self._edited("solution", self.stored.solution),
         )
+        self.spec = with_prompt(draft, self.stored)
         try:
             check_authored(self.spec)
         except BadInput as error:

@@ -16,7 +16,7 @@ from runs.web.api.inputs import Body, Edit, Name, Page, Paging, Search, Stamp, f
 from tasks_app import models
 from tasks_app.admin import editing
 from tasks_app.errors import BadInput
-from tasks_app.files.authored import AUTHORED, check_authored, with_site
+from tasks_app.files.authored import AUTHORED, can_rename, check_authored, check_kind, with_prompt, with_site
 from tasks_app.files.rows import task_from
 from tasks_app.library import BUNDLED
 from tasks_app.spec import TaskSpec
@@ -130,13 +130,12 @@ def _drafted(task: models.Task, changes: dict[str, Any]) -> TaskSpec:
     stored = editing.spec_of(task)
     draft = replace(stored, **changes)
     draft = replace(draft, categories=tuple(sorted(set(draft.categories))))
-    if draft.name != stored.name and (task.suite.name in BUNDLED or stored.kind not in AUTHORED):
+    if draft.name != stored.name and not can_rename(task.suite.name, stored.kind):
         raise BadInput("Bundled tasks and code are matched by name, so they cannot be renamed.")
     if draft.digest() == stored.digest():
         return draft
-    if draft.prompt != stored.prompt and "prompt" in draft.verifier:
-        draft = replace(draft, verifier=draft.verifier | {"prompt": draft.prompt})
-    check_authored(draft)
+    check_kind(draft.kind, str(draft.verifier.get("type", "")))
+    check_authored(draft := with_prompt(draft, stored))
     return replace(draft, info=with_site(draft.kind, draft.info)) if "info" in changes else draft
 
 
