@@ -5,6 +5,7 @@ The evidence has `result`, or `failure` where the eval gave up on a wrong answer
 """
 
 import json
+from collections import deque
 from typing import Any, Literal
 
 from pydantic import Field
@@ -73,11 +74,21 @@ class Result(Verifier):
         if isinstance(found, dict) and isinstance(wanted, dict):
             return found.keys() == wanted.keys() and all(self._same(found[k], wanted[k]) for k in wanted)
         if isinstance(found, list) and isinstance(wanted, list):
-            if self.any_order:
-                found, wanted = sorted(found, key=_place), sorted(wanted, key=_place)
-            return len(found) == len(wanted) and all(map(self._same, found, wanted))
+            if len(found) != len(wanted):
+                return False
+            return self._pair_off(found, wanted) if self.any_order else all(map(self._same, found, wanted))
         # Python takes True for 1.
         return found == wanted and isinstance(found, bool) == isinstance(wanted, bool)
+
+    def _pair_off(self, found: list[Any], wanted: list[Any]) -> bool:
+        # Sorting puts partners side by side, except for text that is only close, which may sort elsewhere.
+        waiting = deque(sorted(wanted, key=_place))
+        for item in sorted(found, key=_place):
+            place = next((place for place, other in enumerate(waiting) if self._same(item, other)), None)
+            if place is None:
+                return False
+            del waiting[place]
+        return True
 
 
 def _place(value: Any) -> tuple[Any, ...]:

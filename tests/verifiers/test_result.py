@@ -82,3 +82,9 @@ def test_only_a_pages_full_reward_passes(reward, score, passed):
 def test_a_reward_that_cannot_be_read_is_no_failure_of_the_model(evidence):
     with pytest.raises(ScorerError):
         Reward().verify(evidence)
+
+
+def test_close_text_in_any_order_finds_its_partner_wherever_that_sorts():
+    verifier = Result(expected=["Walnut desk lamp", "Stoneware mug"], match="fuzzy", any_order=True)
+    assert verifier.verify({"result": ["Stoneware mug", "- Walnut desk lamp"]}).passed
+    assert not verifier.verify({"result": ["Stoneware mug", "- Stoneware mug"]}).passed
