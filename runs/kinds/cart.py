@@ -10,6 +10,8 @@ from tasks_app.spec import TaskSpec
 
 log = logging.getLogger(__name__)
 
+LONGEST_NOTES = 10_000
+"""A stored request with longer ones could not be launched again."""
 SYSTEM = (
     "You are shopping in a web browser, which is open at {url}. Use the tools to put exactly what the user "
     "asks for in the shop's cart, and nothing else. Do not check out. "
@@ -29,7 +31,8 @@ class Cart(Browse):
             log.warning("%s", warning)
         # The notes head the run's page. Those of a run that is launched again may hold its old warnings.
         own = [line for line in plan.request.notes.split("\n") if not line.startswith(UNCHECKED)]
-        plan.request = plan.request.model_copy(update={"notes": "\n".join(own + warnings).strip()})
+        notes = "\n".join(warnings + own).strip()[:LONGEST_NOTES]
+        plan.request = plan.request.model_copy(update={"notes": notes})
         return reasons
 
     async def play(self, attempt: Attempt) -> None:
