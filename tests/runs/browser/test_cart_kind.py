@@ -146,7 +146,7 @@ def test_a_cart_token_is_neither_stored_nor_sent_to_a_model(play, shop, carts, p
 )
 def test_an_unreadable_cart_is_an_error_and_never_an_empty_cart(play, shop, reply, error):
     shop.pages["/cart.js"] = reply
-    outcome = play(mug_task(shop.url, [])).outcome
+    outcome = play(mug_task(shop.url, [{"answer": "done"}])).outcome
     assert (outcome.error, outcome.verdict) == (error, None)
 
 
