@@ -57,9 +57,11 @@ def measure(size: int) -> dict[str, Cost]:
 def main() -> None:
     results = [measure(size) for size in SIZES]
     rows = [
-        [work, *(f"{r[work].wall:.2f} s, {r[work].megabytes:.0f} MB" for r in results)] for work in results[0]
+        [work, *(f"{r[work].cpu:.2f} s, {r[work].megabytes:.0f} MB" for r in results)] for work in results[0]
     ]
-    table("Scale", ["Work", *(f"{size:,} tasks and rollouts" for size in SIZES)], rows)
+    table(
+        "Scale: CPU time and peak memory", ["Work", *(f"{size:,} tasks and rollouts" for size in SIZES)], rows
+    )
 
 
 if __name__ == "__main__":
