@@ -74,7 +74,9 @@ TEMPLATES = [
 ]
 
 _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "evalsite.sqlite3"}
-if env.str("DATABASE_URL", ""):
+if _url := env.str("DATABASE_URL", ""):
+    if not _url.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME")
     _database = env.db_url()
 if _database["ENGINE"].endswith("sqlite3"):
     _database["OPTIONS"] = {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from runs.agents.protocol import ModelSpec
+from runs.analysis.figures import dollars
 from runs.models import Run
 from runs.usage import Usage
 from tasks_app.errors import BadInput
@@ -26,7 +27,7 @@ def require_price(model: ModelSpec) -> None:
 def spent(run: Run) -> str:
     """Which budget is used up, in words. Empty while there is room."""
     if run.budget_usd and run.spent_usd >= run.budget_usd:
-        return f"It has spent ${run.spent_usd:,.4f} of its ${run.budget_usd:g} budget."
+        return f"It has spent {dollars(run.spent_usd)} of its {dollars(run.budget_usd)} budget."
     if run.budget_tokens and run.spent_tokens >= run.budget_tokens:
         return f"It has used {run.spent_tokens:,} of its budget of {run.budget_tokens:,} tokens."
     return ""

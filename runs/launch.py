@@ -1,5 +1,6 @@
 """From a request to a run with every rollout queued."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +25,8 @@ from tasks_app.errors import BadInput
 from tasks_app.models import Suite, TaskVersion, task_key
 from tasks_app.spec import TaskSpec
 from tasks_app.storable import storable
+
+log = logging.getLogger(__name__)
 
 DEFAULT_TRIALS = 5
 DEFAULT_JUDGE = "anthropic/claude-haiku-4-5"
@@ -137,6 +140,8 @@ def launch(plan: Plan, *, user: User | None = None) -> Run:
     """Store the run. A terminal's run is its own to work on; any other goes to the first free worker."""
     request = plan.request
     with transaction.atomic():
+        if plan.unsaved and (lost := library.displaced(plan.suite, plan.unsaved, whole=plan.replaces_suite)):
+            log.warning("%s", lost)
         saved = plan.unsaved and library.save_tasks(
             plan.suite, plan.unsaved, author=user, whole=plan.replaces_suite
         )

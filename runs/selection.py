@@ -76,6 +76,11 @@ def _named(tasks: QuerySet[Task], target: str) -> QuerySet[Task]:
         raise BadInput(
             f"{target} is in the suites {', '.join(suites)}. Name one, as in {suites[0]}:{target}."
         )
+    if not suites and Task.objects.filter(name=target, archived=True).exists():
+        raise BadInput(f"The task {target} is archived. The admin can bring it back.")
+    if not suites and (target == "category" or Category.objects.filter(name=target).exists()):
+        name = "NAME" if target == "category" else target
+        raise BadInput(f"To run a category, give `category {name}` as the target.")
     if not suites:
         known = [*Suite.objects.values_list("name", flat=True), *tasks.values_list("name", flat=True)[:2000]]
         raise BadInput(f"There is no suite, task or file named {target!r}.{_suggest(target, known)}")

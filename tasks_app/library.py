@@ -19,6 +19,7 @@ from tasks_app.errors import BadInput
 from tasks_app.models import Category, Suite, Task, TaskVersion
 from tasks_app.spec import NAME_LENGTH, TaskSpec
 from tasks_app.storable import storable
+from tasks_app.wording import plural
 
 Membership = Task.categories.through
 
@@ -65,8 +66,28 @@ def save_tasks(
             Task, ["archived"], ((False, stored[s.name].task_id) for s in specs if s.name in archived)
         )
         if whole:
-            _archive_others(stored, specs)
+            bulk.update(
+                Task, ["archived"], ((True, stored[name].task_id) for name in _left_out(stored, specs))
+            )
     return [replace(spec, version_id=versions[spec.name]) for spec in specs]
+
+
+def displaced(suite: str, specs: Sequence[TaskSpec], *, whole: bool) -> str:
+    """What saving these checked tasks would put aside, in words. Empty if nothing."""
+    row = Suite.objects.filter(name=storable(suite)).first()
+    stored = _stored(row) if row else {}
+    edits = {name: task.digest for name, task in stored.items() if task.edited}
+    pairs = zip(specs, digests(specs), strict=True) if edits else ()
+    replaced = [spec.name for spec, digest in pairs if edits.get(spec.name, digest) != digest]
+    archived = _left_out(stored, specs) if whole else []
+    parts = [
+        f"{verb} {plural(len(names), noun)} ({names[0]}{', …' * (len(names) > 1)})"
+        for verb, noun, names in [("replaces", "edited task", replaced), ("archives", "task", archived)]
+        if names
+    ]
+    return (
+        f"In the suite {suite} this file {' and '.join(parts)}. The admin can restore them." if parts else ""
+    )
 
 
 def checked(specs: Sequence[TaskSpec]) -> list[TaskSpec]:
@@ -221,7 +242,6 @@ def _add_categories(suite: Suite, wanted: dict[int, tuple[str, ...]]) -> None:
     bulk.insert(Membership, ["task_id", "category_id"], ((pk, n) for pk in changed for n in changed[pk]))
 
 
-def _archive_others(stored: dict[str, Stored], specs: Sequence[TaskSpec]) -> None:
+def _left_out(stored: dict[str, Stored], specs: Sequence[TaskSpec]) -> list[str]:
     kept = {spec.name for spec in specs}
-    gone = (row for name, row in stored.items() if name not in kept and not row.edited and not row.archived)
-    bulk.update(Task, ["archived"], ((True, row.task_id) for row in gone))
+    return [name for name, row in stored.items() if name not in kept and not row.edited and not row.archived]

@@ -5,7 +5,7 @@ from django.conf import settings
 from evalsite.management.base import Subcommand
 from evalsite.management.printing import print_report
 from evalsite.server import dashboard_url
-from runs import lifecycle
+from runs import budget, lifecycle
 from runs.analysis import figures
 from runs.engine.foreground import work_on
 from runs.engine.worker import StorageFailed
@@ -32,5 +32,7 @@ class WorkingCommand(Subcommand):
             raise self.failure(f"{error} What was stored is safe. Once that is mended, {resume}") from None
         print_report(self, run, as_json)
         if run.status != Run.Status.FINISHED:
+            if budget.spent(run):
+                resume = f"`evalsite resume {run.pk}` with a higher --budget or --budget-tokens carries on."
             progress = f"Run {run.pk} is {run.status}, with {run.done:,} of {run.total:,} rollouts done."
             raise self.failure(" ".join(filter(None, [progress, run.reason, resume])))

@@ -62,6 +62,12 @@ def test_bad_input_is_one_message_and_stores_nothing(shared_cli, arguments, caus
     assert not Run.objects.exists()
 
 
+@pytest.mark.parametrize("url", ["db.sqlite3", "nonsense://x"])
+def test_a_setting_that_cannot_be_used_is_named(evalsite_cli, url):
+    done = evalsite_cli("runs", env={"DATABASE_URL": url})
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+
+
 def test_a_failed_gate_exits_1_and_writes_a_summary(evalsite_cli, tmp_path):
     done = evalsite_cli("run", "sums.csv", "-m", "baseline/noop", "--fail-under", "0.5", "--summary", "pr.md")
 

@@ -4,8 +4,10 @@ import pytest
 
 from runs.launch import launch, plan_run
 from runs.options import RunRequest
+from runs.selection import TaskFile
 from tasks_app import library
 from tasks_app.errors import BadInput
+from tasks_app.models import Task
 from tests.factories import sums
 
 
@@ -50,6 +52,7 @@ def test_the_default_is_five_trials_and_one_for_app_eval(plan):
         ({"category": "prime"}, "category 'prime'"),
         ({"models": ["baseline/noop"] * 2}, "named 2 times"),
         ({"models": ["anthropic/claude-haiku-4-5"]}, "ANTHROPIC_API_KEY"),
+        ({"target": "odd"}, "`category odd`"),
         ({"until_decided": True}, "exactly two"),
         ({"options": {"task_ids": ["sum-99"]}}, "no task 'sum-99'"),
         ({"options": {"site": "gymshark"}}, "tasks generate"),
@@ -58,3 +61,17 @@ def test_the_default_is_five_trials_and_one_for_app_eval(plan):
 def test_bad_input_names_its_cause(plan, request_, cause):
     with pytest.raises(BadInput, match=cause):
         plan(**request_)
+
+
+def test_a_file_says_what_it_displaces_in_its_suite(db, caplog):
+    first, _ = library.save_tasks("sums", sums(2))
+    library.revise(Task.objects.get(name="sum-0"), replace(first, prompt="Mine"), author=None)
+    request = RunRequest(target="sums.csv", models=["baseline/noop"])
+
+    for _ in range(2):
+        launch(plan_run(request, file=TaskFile("sums", sums(1), whole=True)))
+
+    (warning,) = caplog.messages
+    assert "replaces 1 edited task (sum-0) and archives 1 task (sum-1)" in warning
+    with pytest.raises(BadInput, match="sum-1 is archived"):
+        plan_run(RunRequest(target="sum-1", models=["baseline/noop"]))

@@ -30,6 +30,8 @@ class Command(Subcommand):
             raise BadInput("--slots must be at least 1.")
         if until_stdin_closes:
             threading.Thread(target=_stop_with_stdin, daemon=True).start()
+        else:
+            self.stderr.write("This worker is waiting for runs. Ctrl-C stops it.", style_func=str)
         try:
             if settings.REDIS_URL:
                 from runs.engine import cluster
