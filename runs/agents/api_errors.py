@@ -9,7 +9,7 @@ from typing import Any
 
 from runs.agents.keys import without_key
 from runs.agents.protocol import ModelSpec
-from runs.agents.registry import url_of
+from runs.agents.registry import PROVIDERS, url_of
 from runs.agents.retries import Transient
 from runs.errors import FatalError, RolloutError
 
@@ -59,6 +59,11 @@ def _fatal_advice(spec: ModelSpec, status: int, words: str) -> str:
         return f"{url_of(spec)} redirects, and a request never follows a redirect. Use the final URL."
     if status == 402 or _NO_CREDIT.search(words):
         return f"The account behind {spec.key_var or url_of(spec)} is out of credit."
+    if status == 404 and _may_be_the_url(spec, words):
+        usual = "has no /v1" if spec.provider == "anthropic" else "ends in /v1"
+        return (
+            f"Nothing was found at {url_of(spec)}. Check the URL, which usually {usual}, and start a new run."
+        )
     if status == 404 or _NO_MODEL.search(words):
         access = f", or the key in {spec.key_var} may not use it" if spec.key_var else ""
         return f"{url_of(spec)} has no model {spec.model_id!r}{access}."
@@ -67,6 +72,12 @@ def _fatal_advice(spec: ModelSpec, status: int, words: str) -> str:
             return f"The key in {spec.key_var} was refused."
         return f"{url_of(spec)} wants a key. Name the variable that holds it with -k."
     return ""
+
+
+def _may_be_the_url(spec: ModelSpec, words: str) -> bool:
+    """The user chose the URL, and the server's answer says nothing of the model."""
+    names_the_model = re.search(rf"\bmodel|(?<!\w){re.escape(spec.model_id.lower())}(?!\w)", words)
+    return not names_the_model and url_of(spec) != PROVIDERS[spec.provider].url.rstrip("/")
 
 
 def _read(body: Any) -> tuple[str, str]:

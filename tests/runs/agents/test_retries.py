@@ -152,3 +152,19 @@ def test_a_wrong_key_stops_a_run_within_the_first_calls_and_is_stored_nowhere(pr
     stored = b"".join(file.read_bytes() for file in evalsite_cli.home.rglob("*") if file.is_file())
     assert b"Incorrect API key provided" in stored
     assert secret not in done.stdout + done.stderr + stored.decode("latin-1")
+
+
+@pytest.mark.parametrize(
+    ("model", "body", "advice"),
+    [
+        ("ollama/x", b"404 page not found", "usually ends in /v1, and start a new run"),
+        ("ollama/x", b"<h1>Not Found</h1> nginx", "usually ends in /v1, and start a new run"),
+        ("claude-x", b"Not Found", "usually has no /v1"),
+        ("ollama/x", b"No endpoints found for x.", "has no model 'x'"),
+    ],
+)
+def test_a_404_blames_the_url_unless_it_names_the_model(provider, model, body, advice):
+    provider.script(Raw(body, 404, "text/plain"))
+    error = failure(model)
+    assert type(error) is FatalError
+    assert advice in str(error)
