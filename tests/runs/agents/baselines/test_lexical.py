@@ -5,6 +5,9 @@ from hypothesis import strategies as st
 from runs.agents.baselines.lexical import act, observe
 from runs.agents.baselines.lexical_extract import extract
 from runs.agents.baselines.tree import Request, parse_tree
+from runs.models import Run
+from tasks_app.errors import BadInput
+from tests.factories import sums
 
 TREE = """\
 [0-1] RootWebArea: Trail Tee
@@ -88,3 +91,9 @@ def test_any_instruction_on_any_tree_points_only_into_that_tree(verb, text, nois
     asked = Request(verb + text, nodes, second_step=False)
     pointed = [*observe(asked), *filter(None, [act(asked)["action"]])]
     assert {element["elementId"] for element in pointed} <= {node.id for node in nodes}
+
+
+def test_it_is_refused_on_a_prompt_before_a_run_is_stored(run_now):
+    with pytest.raises(BadInput, match="cannot answer a prompt"):
+        run_now(sums(1), ["baseline/noop", "baseline/lexical"])
+    assert not Run.objects.exists()
