@@ -1,4 +1,5 @@
 import logging
+import os
 import string
 import traceback
 from dataclasses import replace
@@ -7,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs.agents.keys import without_key
+from evalsite.keys import load_keys
+from runs.agents.keys import key_of, without_key
 from runs.agents.naming import resolve
 from runs.agents.protocol import ModelSpec
 from runs.errors import FatalError, RolloutError
+from tasks_app.errors import BadInput
 from tests.fakes.provider import Fail, FakeProvider, Raw
 from tests.fakes.provider_calls import PROTOCOLS, talk
 from tests.fakes.provider_fixtures import KEY
@@ -95,3 +98,13 @@ def test_a_redirect_is_not_followed(provider, model):
 def test_a_worker_that_lacks_the_key_stops_the_run_and_names_the_variable(provider):
     with pytest.raises(FatalError, match="NOT_ON_THIS_WORKER"):
         talk(replace(resolve("prime/m"), key_var="NOT_ON_THIS_WORKER"))
+
+
+@pytest.mark.parametrize(("name", "works"), [("MYK", False), ("AWS_MY_KEY", False), ("MY_KEY", True)])
+def test_an_env_file_is_advised_only_for_a_name_that_it_gives(db, tmp_path, monkeypatch, name, works):
+    monkeypatch.setattr(os, "environ", {})
+    with pytest.raises(BadInput, match=f"Set {name} in the environment") as caught:
+        key_of(resolve("compatible/x", base_url="http://127.0.0.1:1/v1", key_var=name))
+    (tmp_path / ".env").write_text(f"{name}=abc")
+    load_keys(tmp_path / ".env")
+    assert ("or in .env" in str(caught.value), name in os.environ) == (works, works)
