@@ -5,6 +5,9 @@ a model never sees the check. So it moves to that version, and pairs with later 
 would now be asked something else, the rollout stays as it is.
 """
 
+import shlex
+from pathlib import PurePath
+
 from django.db.models import Count, F
 
 from runs import budget
@@ -18,6 +21,7 @@ from runs.rescore.writing import name_failures, write
 from runs.usage import Usage
 from tasks_app import bulk
 from tasks_app.errors import BadInput
+from tasks_app.files import SUFFIXES
 from tasks_app.models import Task, TaskVersion
 from tasks_app.spec import TaskSpec
 
@@ -38,7 +42,7 @@ def rescore(run: Run, *, budget_usd: float | None = None, budget_tokens: int | N
     run.refresh_from_db()
     if run.is_active or run.rollouts.filter(state=Rollout.State.RUNNING).exists():
         raise BadInput(f"Run {run.pk} has not ended. Let it finish, or cancel it, and then re-score it.")
-    result = Rescored()
+    result = Rescored(if_unchanged=_file_advice(run))
     budget.replace(run, budget_usd, budget_tokens)
     with open_scorer(run.entries.all(), run) as scorer:
         _prepare(run, scorer)
@@ -71,6 +75,16 @@ def preview(task: Task, draft: TaskSpec) -> Rescored:
         for rollout, attempt in scorer.score([(rollout, draft) for rollout in rollouts]):
             result.count(rollout, attempt)
     return result
+
+
+def _file_advice(run: Run) -> str:
+    target = run.request.get("target", "")
+    file = PurePath(target)
+    if not run.suite or target == run.suite.name or file.suffix.lower() not in SUFFIXES:
+        return ""
+    suite = [] if run.suite.name == file.stem else ["--suite", run.suite.name]
+    command = shlex.join(["evalsite", "tasks", "import", target, *suite])
+    return f"Re-scoring uses the stored tasks. If you mended their file, run `{command}`, and re-score again."
 
 
 def _version_ids(run: Run) -> list[int]:

@@ -34,6 +34,8 @@ class Rescored:
     """Rollouts of tasks that now ask something else, or that another tool scored."""
     judge: Usage = field(default_factory=Usage)
     examples: list[Change] = field(default_factory=list)
+    if_unchanged: str = ""
+    """What to try where no score changed."""
 
     @property
     def sentence(self) -> str:
@@ -45,6 +47,8 @@ class Rescored:
         }
         changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         text = f"Checked {figures.plural(self.scored, 'rollout')}: {changes or 'no score changed'}."
+        if self.if_unchanged and not changes:
+            text += f" {self.if_unchanged}"
         if self.left:
             text += f" Left {self.left:,} alone: the task now asks something else, or another tool scored it."
         if self.judge.calls:

@@ -211,3 +211,13 @@ def test_the_commands_import_mend_and_rescore(evalsite_cli, provider, tmp_path):
     done = evalsite_cli("rescore", "latest", "--json")
     assert json.loads(done.stdout)["models"][0]["exact_match"] == 1
     assert "failed → passed" in done.stderr
+
+
+def test_a_run_of_a_file_says_how_to_store_the_mended_file(evalsite_cli):
+    file = evalsite_cli.folder / "sums.csv"
+    file.write_text("name,prompt,expected\nsum,Say done,5\n")
+    assert evalsite_cli("run", "sums.csv", "-m", "baseline/noop", "-r", "1").returncode == 0
+    file.write_text("name,prompt,expected\nsum,Say done,done\n")
+    assert "`evalsite tasks import sums.csv`" in evalsite_cli("rescore", "latest").stdout
+    evalsite_cli("tasks", "import", "sums.csv")
+    assert evalsite_cli("rescore", "latest").stdout.startswith("Checked 1 rollout: 1 now pass.\n")
