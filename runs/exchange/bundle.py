@@ -32,6 +32,21 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 class Bundle:
     name: str
     files: dict[str, Opener]
+    folder: Path | None = None
+    """Where the files are, if they were given as a folder."""
+
+    def path_of(self, name: str) -> str:
+        """One of its files, as a message names it."""
+        return storable(str(self.folder / name)) if self.folder else name
+
+    def inspect_logs(self) -> list[str]:
+        return [name for name in sorted(self.files) if self._is_inspect_log(name)]
+
+    def _is_inspect_log(self, name: str) -> bool:
+        if not name.endswith(".json"):
+            return name.endswith(".eval")
+        with self._opened(name) as file:
+            return b'"eval":' in file.read(200)
 
     def document(self, name: str) -> dict[str, Any]:
         with documents.at(name), self._opened(name) as file:
@@ -69,7 +84,7 @@ def of_path(path: Path) -> Iterator[Bundle]:
     with ExitStack() as stack:
         with _readable(str(path)):
             if path.is_dir():
-                found = {p.relative_to(path).as_posix(): p for p in _run_files(path)}
+                found = {p.relative_to(path).as_posix(): p for p in run_files(path) or _logs(path)}
             elif path.is_file():
                 found = {path.name: path}
                 if path.name == RESULTS and path.with_name(METADATA).is_file():
@@ -78,7 +93,8 @@ def of_path(path: Path) -> Iterator[Bundle]:
                 raise BadInput(f"There is no file or folder {path}.")
             size = sum(file.stat().st_size for file in found.values())
         files: dict[str, Opener] = {name: partial(_from_disk, file) for name, file in found.items()}
-        yield _unpacked(Bundle(storable(path.resolve().name), files), size, stack)
+        folder = path if path.is_dir() else None
+        yield _unpacked(Bundle(storable(path.resolve().name), files, folder), size, stack)
 
 
 @contextmanager
@@ -102,7 +118,12 @@ def _from_disk(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _run_files(folder: Path) -> list[Path]:
+def _logs(folder: Path) -> list[Path]:
+    files: dict[str, Opener] = {p.name: partial(_from_disk, p) for p in folder.iterdir() if p.is_file()}
+    return [folder / name for name in Bundle(folder.name, files).inspect_logs()]
+
+
+def run_files(folder: Path) -> list[Path]:
     """Deep enough for `outputs/evals/ENV--MODEL/HASH/`, and no search of a whole disk."""
     patterns = ("*/" * depth + name for depth in range(5) for name in (RESULTS, METADATA))
     return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())

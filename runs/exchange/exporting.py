@@ -14,6 +14,7 @@ from django.utils.http import content_disposition_header
 
 from runs.analysis.filters import Filter
 from runs.exchange import formats
+from runs.exchange.bundle import run_files
 from runs.exchange.chosen import Chosen
 from runs.models import Run
 from tasks_app.errors import BadInput
@@ -44,6 +45,9 @@ class Export:
         """Write it at `path`, and return where it is. A single file goes inside a folder that exists."""
         try:
             if self.format.is_folder and path.suffix != ".zip":
+                # An import reads a folder's results as one run, so two exports would mix.
+                if held := run_files(path):
+                    raise BadInput(f"{path} already holds results, such as {held[0]}. Name a new folder.")
                 for name, chunks in self.format.write(self.chosen):
                     _write(path / name, chunks)
             else:

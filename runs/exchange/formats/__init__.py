@@ -42,6 +42,10 @@ def read(bundle: "Bundle", model: str) -> "Source":
     for module in map(_module, READERS):
         if module.recognises(bundle):
             return module.read(bundle, model)
+    if (logs := bundle.inspect_logs()) and bundle.name not in logs:
+        raise BadInput(
+            f"{bundle.name} holds Inspect logs. Import one at a time, such as {bundle.path_of(logs[0])}."
+        )
     raise BadInput(
         f"{bundle.name} holds no results that can be imported. Give a verifiers run (its folder, its "
         "results.jsonl or a zip), an Inspect log (.eval or .json), or an evalsite export (.jsonl)."

@@ -87,7 +87,7 @@ def read(bundle: Bundle, model: str) -> Source:
     if not alike or len({meta.model for meta in runs.values()}) < len(runs):
         raise BadInput(
             f"{bundle.name} holds {len(runs)} runs that repeat a model, or differ in environment or pass "
-            f"threshold. Import one at a time, such as {PurePosixPath(next(iter(runs))).parent}."
+            f"threshold. Import one at a time, such as {bundle.path_of(next(iter(runs)))}."
         )
     env = first.env or "verifiers"
     with at(bundle.name):

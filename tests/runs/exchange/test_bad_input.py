@@ -5,6 +5,7 @@ import io
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -246,3 +247,24 @@ def test_the_commands_exit_2_with_one_message(evalsite_cli):
         done = evalsite_cli(*arguments)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
         assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.json": log(sample(1)), "b.json": log(sample(2)), "0-notes.json": {}},
+        {"results.jsonl": row(0), "z/results.jsonl": row(1)},
+    ],
+    ids=["inspect", "verifiers"],
+)
+def test_a_folder_of_several_runs_names_one_that_can_be_imported(imported, saved, tmp_path, files):
+    for name, document in files.items():
+        saved(f"logs/{name}", document)
+    with pytest.raises(BadInput, match="Import one at a time") as caught:
+        imported(tmp_path / "logs", model="m")
+    named = Path(str(caught.value).rpartition("such as ")[2].removesuffix("."))
+    assert imported(named, model="m").total == 1
+
+
+def test_a_folder_with_one_inspect_log_is_that_log(imported, saved):
+    assert imported(saved("logs/a.json", log(sample(1))).parent).source == "inspect"

@@ -226,3 +226,12 @@ def test_under_asgi_a_download_begins_before_the_rest_is_read(make_run, client, 
         return [len(batches) async for chunk in response if chunk]
 
     assert async_to_sync(batches_read_at_each_line)() == [0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+
+
+@pytest.mark.parametrize("models", [["baseline/noop"], ["baseline/noop", "baseline/greedy"]])
+def test_a_folder_that_holds_an_export_takes_no_other(run_now, tmp_path, models):
+    out = Export.of(run_now(sums(2), "baseline/noop"), "verifiers", Filter()).save(tmp_path / "out")
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    with pytest.raises(BadInput, match="already holds results"):
+        Export.of(run_now(sums(1), models), "verifiers", Filter()).save(out)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
