@@ -1,9 +1,11 @@
 """Is a suite sound? Doing nothing must fail every task, and each stored solution must always pass."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import PurePath
 from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
@@ -16,6 +18,8 @@ from runs.launch import launch, plan_run
 from runs.models import Rollout, Run
 from runs.options import RunOptions, RunRequest
 from runs.plan import Plan, Terminal
+from tasks_app.errors import BadInput
+from tasks_app.files import SUFFIXES
 from tasks_app.spec import TaskSpec
 from verifiers.app_eval.base import Scoring
 
@@ -98,7 +102,7 @@ def audit(
         name=f"Audit of {target}"[:200],
         tags=["audit"],
     )
-    tasks = selection.narrowed(selection.stored_tasks(request, {})[1], request)
+    tasks = selection.narrowed(_stored(request), request)
     result = Audit(target, len(tasks), trials, gaming=list(_gaming(tasks)))
     for plan in _plans(request, tasks):
         run = launch(plan, user=user)
@@ -107,6 +111,20 @@ def audit(
         if not result.finished:
             break
     return result
+
+
+def _stored(request: RunRequest) -> list[TaskSpec]:
+    try:
+        return selection.stored_tasks(request, {})[1]
+    except BadInput:
+        file = PurePath(request.target)
+        if file.suffix.lower() not in (".py", *SUFFIXES):
+            raise
+        action = "register" if file.suffix.lower() == ".py" else "import"
+        raise BadInput(
+            "An audit takes a stored suite, not a file. Store one with "
+            f"`evalsite tasks {action} {shlex.quote(request.target)}`, and then audit {file.stem}."
+        ) from None
 
 
 def _plans(request: RunRequest, tasks: Sequence[TaskSpec]) -> list[Plan]:

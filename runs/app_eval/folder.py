@@ -81,5 +81,7 @@ def score_folder(folder: Path, tasks: Sequence[TaskSpec], scoring: Scoring) -> t
             unknown.append(storable(name[:100]))
     if not scored:
         hint = f" {unknown[0]!r} is none of the tasks: name their folder with --tasks." if unknown else ""
+        if (folder / LATEST).is_dir():
+            hint = f" Each run has a folder of its own: try {folder / LATEST}."
         raise BadInput(f"{folder} has no results to score.{hint}")
     return list(scored.values()), unknown

@@ -1,8 +1,11 @@
 import json
 
+import pytest
+
 from runs.audit import audit
 from runs.engine.foreground import work_on
 from tasks_app import library
+from tasks_app.errors import BadInput
 from tasks_app.spec import TaskSpec
 
 
@@ -54,3 +57,9 @@ def test_app_eval_shows_what_answers_with_no_substance_score(transactional_db):
     ]
     assert found.is_clean
     assert {each.scoring: each.passed for each in keywords} == {"standard": 0, "eliza": 10}
+
+
+@pytest.mark.parametrize(("file", "action"), [("sums.csv", "import"), ("sums.py", "register")])
+def test_a_file_is_refused_with_the_way_to_store_it(db, file, action):
+    with pytest.raises(BadInput, match=f"stored suite.*`evalsite tasks {action} {file}`.*audit sums"):
+        audit(file, work=work_on)

@@ -69,6 +69,7 @@ class Command(Subcommand):
 
         add = parser.add_argument_group("evaluate").add_argument
         add("--format", choices=["text", "json"], help="(default: text, or json for a FILE.json)")
+        add("--json", action="store_const", const="json", dest="format", help="the same as --format json")
         add("-o", "--output", type=Path, metavar="FILE")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -77,7 +78,9 @@ class Command(Subcommand):
         if options["action"]:
             self.evaluate(options)
         elif options["format"] or options["output"]:
-            raise BadInput("--format and -o belong to `app-eval evaluate`. A run writes to --results DIR.")
+            raise BadInput(
+                "--json, --format and -o belong to `app-eval evaluate`. A run writes to --results DIR."
+            )
         else:
             self.run(options)
 

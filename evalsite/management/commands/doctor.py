@@ -9,7 +9,6 @@ from evalsite.management.base import Subcommand
 from runs.agents.naming import key_variables
 from runs.browser.chromium import find_chromium
 from runs.browser.placement import KEY_VAR, PROJECT_VAR
-from tasks_app.errors import BadInput
 
 if TYPE_CHECKING:
     from runs.browser.doctor import Finding
@@ -24,14 +23,18 @@ class Command(Subcommand):
 
     def handle(self, *, browserbase: bool, as_json: bool, **options: Any) -> None:
         keys = {name: bool(os.environ.get(name)) for name in [*key_variables(), KEY_VAR, PROJECT_VAR]}
-        if browserbase and not keys[KEY_VAR]:
-            raise BadInput(f"--browserbase needs a key. Set {KEY_VAR} in the environment or in .env.")
         out = self.stderr if as_json else self.stdout
         out.write("Keys", str)
         for name, is_set in keys.items():
             out.write(f"  {'set' if is_set else 'not set':9}{name}", str)
         browser = "Browserbase" if browserbase else find_chromium()
         out.write(f"\nBrowser: {browser}", str)
+        if browserbase and not keys[KEY_VAR]:
+            skipped = f"{KEY_VAR} is not set, so the checks on Browserbase were skipped."
+            out.write(f"\n{skipped}", str)
+            if as_json:
+                self.print_json({"browser": browser, "keys": keys, "checks": [], "skipped": skipped})
+            return
 
         async def examined() -> "list[Finding]":
             from runs.browser.doctor import examine

@@ -217,3 +217,10 @@ def test_evaluating_says_what_it_assumed_and_what_it_left_out():
     Path("theirs/code-002.json").write_text('{"id": "code-0')
     with pytest.raises(CommandError, match=r"code-002\.json is not valid JSON"):
         app_eval("evaluate", "theirs")
+
+
+def test_evaluate_points_from_the_results_to_the_latest_and_takes_json():
+    app_eval("-m", "baseline/noop", "--task", "code-001")
+    with pytest.raises(CommandError, match="try results/latest"):
+        app_eval("evaluate", "results")
+    assert list(scores(json.loads(app_eval("evaluate", LATEST, "--json")))) == ["code-001"]

@@ -17,3 +17,10 @@ def test_a_browser_that_does_not_start_fails_the_checks(evalsite_cli):
     done = evalsite_cli("doctor", env={"EVALSITE_CHROMIUM": "false"})
     assert done.returncode == 1
     assert "browser starts" in done.stderr
+
+
+def test_browserbase_with_no_key_is_skipped_and_no_failure(evalsite_cli):
+    done = evalsite_cli("doctor", "--browserbase", "--json", env={"BROWSERBASE_API_KEY": ""})
+    assert (done.returncode, json.loads(done.stdout)["checks"]) == (0, [])
+    assert "BROWSERBASE_API_KEY is not set, so the checks on Browserbase were skipped." in done.stderr
+    assert "passed" not in done.stderr
