@@ -14,10 +14,12 @@ from runs.analysis import digest, figures
 from runs.analysis.breakdown import failure_breakdown
 from runs.analysis.filters import Filter
 from runs.analysis.groups import group_by
+from runs.analysis.messages import commonest_error
+from runs.analysis.overview import is_cost_known
 from runs.analysis.paging import MAX_PAGE_SIZE
 from runs.analysis.report import report
 from runs.analysis.selection import Selection, select
-from runs.analysis.summary import Figures, summarise
+from runs.analysis.summary import Figures, Summary, summarise
 from runs.analysis.verdicts import verdicts
 from runs.models import Run
 
@@ -62,7 +64,7 @@ def print_report(command: Subcommand, run: Run, as_json: bool, by: Sequence[str]
     run, found, summaries = selection.runs[0], verdicts(selection), summarise(selection)
     out = Printer(command)
     done = sum(summary.figures.rollouts for summary in summaries)
-    spent = f" · {figures.dollars(run.spent_usd)} spent" if run.spent_usd else ""
+    spent = f" · {figures.dollars(run.spent_usd, not is_cost_known(run))} spent" if run.spent_usd else ""
     out.line(f"Run {run.pk} · {run.name} · {run.status} · {done:,} of {run.total:,} rollouts{spent}", "bold")
     for sentence in filter(None, [run.reason, *found.sentences]):
         out.line(sentence)
@@ -80,7 +82,8 @@ def print_report(command: Subcommand, run: Run, as_json: bool, by: Sequence[str]
             )
     failures = _failures(selection)
     for place, summary in enumerate(summaries):
-        if details := [*_details(summary.figures, selection.score_scale), *failures[place]]:
+        details = [*_details(summary.figures, selection.score_scale), *failures[place]]
+        if details := details + _why(selection, summary):
             out.line()
             out.line(digest.title(summary.model), "bold")
             for detail in details:
@@ -109,6 +112,13 @@ def _details(result: Figures, score_scale: int) -> list[str]:
     if result.metrics:
         lines.append(" · ".join(f"{name} {figures.number(mean)}" for name, mean in result.metrics.items()))
     return lines
+
+
+def _why(selection: Selection, summary: Summary) -> list[str]:
+    if not (message := commonest_error(selection.columns, selection.finished_of[summary.model])):
+        return []
+    sampled = " sampled" if message.read < summary.figures.errored else ""
+    return [f"Commonest error ({message.rollouts:,} of {message.read:,}{sampled}): {message.text}"]
 
 
 def _failures(selection: Selection) -> list[list[str]]:

@@ -2,13 +2,15 @@
 
 import json
 import math
+import os
 import shlex
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import Any
 
 from runs.analysis import figures
-from runs.models import Entry, Rollout
+from runs.models import Entry, Rollout, Run
 from runs.options import DEFAULT_SEED
 from runs.plan import Entrant, Plan
 
@@ -19,6 +21,7 @@ _RECENT_ROLLOUTS = 500
 _TASK_VARIANCE, _TRIAL_VARIANCE = 0.115, 0.345
 _DETECTS = 2.8  # standard errors, for a level of 5% and a power of 80%
 _FEWEST_TASKS = 6
+_MOST_OVERHEAD = 60  # seconds a rollout: a run with more than this was paused, not working
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Habit:
 
     cost: float | None
     seconds: float | None
+    overhead: float
+    """Seconds of one core outside the rollout's own clock, such as opening its browser."""
 
 
 def estimate(plan: Plan) -> Estimate:
@@ -51,6 +56,8 @@ def estimate(plan: Plan) -> Estimate:
     cost = each * sum(costs) if len(costs) == len(habits) else None
     at_once = max(1, min(plan.concurrency, plan.rollouts))
     seconds = max(each * sum(times) / at_once, *times) if len(times) == len(habits) else None
+    if seconds is not None:
+        seconds += each * sum(habit.overhead for habit in habits.values()) / _cores(at_once)
 
     counts = {"model": len(habits), "task": len(plan.tasks), "trial": plan.trials}
     size = " × ".join(figures.plural(amount, noun) for noun, amount in counts.items())
@@ -123,7 +130,38 @@ def _habit(plan: Plan, entrant: Entrant) -> Habit:
     costs = [cost for cost, known, _ in recent if known]
     times = [seconds for _, _, seconds in recent if seconds is not None]
     free = all(model.is_baseline for model in (entrant.model, *entrant.helpers.values()))
-    return Habit(0.0 if free else fmean(costs) if costs else None, fmean(times) if times else None)
+    cost = 0.0 if free else fmean(costs) if costs else None
+    runs = Run.objects.filter(pk__in=entries.values("run"), status=Run.Status.FINISHED).order_by("-pk")
+    runs = runs.only("done", "concurrency", "started_at", "finished_at")
+    return Habit(cost, fmean(times) if times else None, _usual_overhead(runs[:_RECENT_RUNS], kinds))
+
+
+def _usual_overhead(runs: Iterable[Run], kinds: set[str]) -> float:
+    """The larger runs decide, since a small one is mostly start-up."""
+    found = [(run.done, overhead) for run in runs if (overhead := _overhead(run, kinds)) is not None]
+    largest = max((done for done, _ in found), default=0)
+    return median_low([overhead for done, overhead in found if 2 * done >= largest] or [0.0])
+
+
+def _overhead(run: Run, kinds: set[str]) -> float | None:
+    """The part of a run's elapsed time that its rollouts' own times do not explain, for one rollout."""
+    latest = run.rollouts.filter(state=Rollout.State.FINISHED).order_by("-revision")
+    rows = list(latest.values_list("seconds", "version__kind", "attempt")[:_RECENT_ROLLOUTS])
+    # A second attempt means a resume or a crash, and the wait before it is in the elapsed time.
+    if any(kind not in kinds or attempt > 1 for _, kind, attempt in rows):
+        return None
+    if not (rows and run.started_at and run.finished_at):
+        return None
+    times, at_once = [seconds or 0.0 for seconds, _, _ in rows], max(1, min(run.concurrency, run.done))
+    explained = max(run.done * fmean(times) / at_once, *times)
+    rest = max(0.0, (run.finished_at - run.started_at).total_seconds() - explained)
+    overhead = rest * _cores(at_once) / run.done
+    return overhead if overhead <= _MOST_OVERHEAD else None
+
+
+def _cores(at_once: int) -> int:
+    """Waiting for a model overlaps freely, but the work around it needs a core."""
+    return min(at_once, os.cpu_count() or 1)
 
 
 def _gap_sentence(gap: float | None) -> str:

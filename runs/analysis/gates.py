@@ -14,8 +14,11 @@ from runs.analysis.lineup import Model
 from runs.analysis.markdown import summary_markdown
 from runs.analysis.selection import Selection, select
 from runs.analysis.summary import per_task
-from runs.models import Entry, Run
+from runs.models import Entry, Rollout, Run
+from tasks_app import bulk, library
 from tasks_app.errors import BadInput
+from tasks_app.models import TaskVersion, task_key
+from tasks_app.spec import TaskSpec
 
 _NAMED_TASKS = 10
 
@@ -40,8 +43,14 @@ class Gates:
         each_task: bool = False,
         regression: str | None = None,
         models: Sequence[str] = (),
+        *,
+        tasks: Sequence[TaskSpec] = (),
+        unsaved: Sequence[TaskSpec] = (),
     ) -> Self:
-        """Call this before launching: bad input then costs nothing, and `latest` is not the new run."""
+        """Call this before launching: bad input then costs nothing, and `latest` is not the new run.
+
+        `tasks` and `unsaved` are the plan's.
+        """
         if each_task and fail_under is None:
             raise BadInput("A gate on each task needs a rate: add --fail-under RATE.")
         gates = cls(
@@ -55,6 +64,11 @@ class Gates:
                 f"Run {first.run_id} has none of these models. "
                 f"Name the one to compare with, as in {first.run_id}:{first.name}."
             )
+        if gates.baselines and tasks:
+            keys = _task_keys(tasks, unsaved or tasks)
+            met = filter(None, map(gates._baseline_for, models)) if models else gates.baselines
+            for baseline in dict.fromkeys(met):
+                _require_shared(baseline, keys)
         return gates
 
     def check(self, run: Run) -> GateResult:
@@ -95,6 +109,27 @@ class Gates:
         named = [f"{selection.labels.name(tasks[i])} ({passes[i]} of {trials[i]})" for i in low]
         which = figures.listed(named, most=_NAMED_TASKS)
         return [f"{model.label} is under {least} on {figures.plural(len(low), 'task')}: {which}."]
+
+
+def _task_keys(tasks: Sequence[TaskSpec], unsaved: Sequence[TaskSpec]) -> set[int]:
+    """The keys that launching will give. A twin's depends on its place in the whole file, not in a sample."""
+    new = {task.name for task in tasks if not task.version_id}
+    named = zip(unsaved, library.digests(unsaved), strict=True) if new else ()
+    digests = [digest for task, digest in named if task.name in new]
+    for batch in bulk.batched((task.version_id for task in tasks if task.version_id), 5000):
+        digests += TaskVersion.objects.filter(pk__in=batch).values_list("digest", flat=True)
+    return set(map(task_key, digests))
+
+
+def _require_shared(baseline: Entry, keys: set[int]) -> None:
+    rollouts = baseline.rollouts.all()
+    if not baseline.run.is_active:  # One that is still going may finish any of its tasks in time.
+        rollouts = rollouts.filter(state=Rollout.State.FINISHED)
+    if keys.isdisjoint(rollouts.values_list("task_key", flat=True)):
+        raise BadInput(
+            f"{baseline.name} finished none of these tasks in run {baseline.run_id}, so that run cannot show "
+            "a regression. A task whose content changed counts as another task."
+        )
 
 
 def _rate(text: str) -> float:

@@ -13,8 +13,9 @@ from runs.analysis.comparison import Comparison, judge
 from runs.analysis.lineup import Model
 from runs.analysis.pairing import Pairing, Tally, fixed_sample
 from runs.analysis.pooling import Point, pooled
-from runs.analysis.summary import Figures, Summary, figures_of, frontier, full_cost
+from runs.analysis.summary import Figures, Summary, frontier, full_cost
 from runs.analysis.verdicts import headline
+from runs.analysis.weighting import even_figures
 from runs.models import Run
 from tasks_app.errors import BadInput
 from tasks_app.storable import storable
@@ -65,7 +66,9 @@ def leaderboard(suite: str, settings: str = "") -> Board:
     for run in runs.order_by("-created_at", "-pk")[:MAX_RUNS]:
         by_label[conditions.describe(conditions.conditions(run))].append(run)
     if not by_label:
-        raise BadInput(f"The suite {suite[:200]!r} has no run that has ended.")
+        near = min((name for name in suites() if name.startswith(f"{suite} (")), default=None)
+        hint = f" Did you mean {near!r}?" if near else ""
+        raise BadInput(f"The suite {suite[:200]!r} has no run that has ended.{hint}")
     alternatives = [
         Settings(hashlib.sha256(label.encode()).hexdigest()[:8], label, len(alike))
         for label, alike in sorted(by_label.items(), key=lambda item: -len(item[1]))
@@ -92,7 +95,7 @@ def _ranked(runs: Sequence[Run]) -> tuple[int, list[str], list[Place]]:
     pool = pooled(runs)
     if not pool.rows_of:
         return 0, [], []
-    summaries = [Summary(model, figures_of(pool.columns, rows)) for model, rows in pool.rows_of.items()]
+    summaries = [Summary(model, even_figures(pool.columns, rows)) for model, rows in pool.rows_of.items()]
     most_tasks = max(summary.figures.tasks for summary in summaries)
     summaries.sort(key=lambda summary: -_merit(summary.figures, most_tasks))
     order = [summary.model for summary in summaries]

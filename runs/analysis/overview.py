@@ -37,6 +37,10 @@ def overview(run: Run) -> list[Standing]:
     return cache.remembered(("overview", cache.identity(run)), cache.state(run), build, lambda _: 0)
 
 
+def is_cost_known(run: Run) -> bool:
+    return all(standing.cost_known for standing in overview(run))
+
+
 def _standing(model: Model, row: Sequence[int] | None) -> Standing:
     if row is None:
         return Standing(model)

@@ -14,8 +14,9 @@ from runs.analysis.cache import Arrays
 from runs.analysis.columns import FINISHED, columns_of, joined
 from runs.analysis.labels import labels_of
 from runs.analysis.lineup import Model, lineup
-from runs.analysis.rates import Bounds, pass_interval
+from runs.analysis.rates import Bounds
 from runs.analysis.summary import per_task
+from runs.analysis.weighting import even_rate
 from runs.models import Entry, Run
 
 _NONE = np.empty(0, np.int64)
@@ -97,9 +98,7 @@ def _recipe(entry: Entry) -> list[object]:
 
 def _point(run: Run, columns: Arrays, rows: np.ndarray) -> Point:
     _, passes, trials = per_task(columns["task"][rows], columns["passed"][rows])
-    return Point(
-        run.pk, run.created_at, float(passes.sum() / len(rows)), pass_interval(passes, trials), len(trials)
-    )
+    return Point(run.pk, run.created_at, *even_rate(passes, trials), len(trials))
 
 
 def _among(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:

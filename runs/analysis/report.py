@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import Exists, OuterRef, QuerySet
+
 from runs.analysis.figures import rounded
 from runs.analysis.filters import Filter
 from runs.analysis.groups import all_groups
+from runs.analysis.overview import is_cost_known
 from runs.analysis.selection import select
 from runs.analysis.summary import Figures, summarise
 from runs.analysis.verdicts import verdicts
-from runs.models import Run
+from runs.models import Rollout, Run
 from runs.usage import Usage
 
 
@@ -22,7 +25,7 @@ def report(run: Run, filter: Filter | None = None, by: Sequence[str] = ()) -> di
         "name": run.name,
         "status": run.status,
         "reason": run.reason or None,
-        "spent_usd": run.spent_usd,
+        "spent_usd": run.spent_usd if is_cost_known(run) else None,
         "models": [
             {
                 "model": summary.model.name,
@@ -42,8 +45,14 @@ def report(run: Run, filter: Filter | None = None, by: Sequence[str] = ()) -> di
     return rounded(document) | ({"source": run.source, "source_info": run.source_info} if run.source else {})
 
 
-def listing(run: Run) -> dict[str, Any]:
-    """A run's line in a list of runs."""
+def listings(runs: QuerySet[Run]) -> list[dict[str, Any]]:
+    """Each run's line in a list of runs, in the same number of queries however long the list."""
+    unpriced = Exists(Rollout.objects.filter(run=OuterRef("pk"), cost_known=False))
+    found = runs.select_related("suite").prefetch_related("entries").annotate(unpriced=unpriced)
+    return [listing(run, cost_known=not run.unpriced) for run in found]
+
+
+def listing(run: Run, *, cost_known: bool) -> dict[str, Any]:
     return {
         "run": run.pk,
         "status": run.status,
@@ -53,7 +62,7 @@ def listing(run: Run) -> dict[str, Any]:
         "tags": run.tags,
         "done": run.done,
         "total": run.total,
-        "spent_usd": rounded(run.spent_usd),
+        "spent_usd": rounded(run.spent_usd) if cost_known else None,
         "source": run.source or None,
         "created_at": run.created_at.isoformat(),
     }

@@ -143,5 +143,10 @@ def _gates(options: dict[str, Any], plan: Plan) -> "Gates | None":
             raise BadInput(f"Cannot write the summary to {summary}: {error.strerror}.") from None
     models = [entrant.model.name for entrant in plan.entrants]
     return Gates.parse(
-        options["fail_under"], options["each_task"], options["fail_on_regression"], models=models
+        options["fail_under"],
+        options["each_task"],
+        options["fail_on_regression"],
+        models=models,
+        tasks=plan.tasks,
+        unsaved=plan.unsaved,
     )

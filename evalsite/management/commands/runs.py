@@ -5,8 +5,8 @@ from django.core.management import CommandParser
 from evalsite.management.base import Subcommand
 from evalsite.management.printing import Printer
 from runs.analysis import figures
-from runs.analysis.overview import overview
-from runs.analysis.report import listing
+from runs.analysis.overview import is_cost_known, overview
+from runs.analysis.report import listings
 from runs.models import Run
 from tasks_app.errors import BadInput
 
@@ -28,9 +28,7 @@ class Command(Subcommand):
             raise BadInput("--limit takes a whole number above 0.")
         runs = Run.objects.order_by("-pk")
         if options["json"]:
-            self.print_json(
-                [listing(run) for run in runs.select_related("suite").prefetch_related("entries")[:limit]]
-            )
+            self.print_json(listings(runs[:limit]))
             return
         out, shown = Printer(self), list(runs[: limit or _SHOWN])
         if not shown:
@@ -47,12 +45,13 @@ class Command(Subcommand):
 
 def _row(run: Run) -> list[str]:
     standings = overview(run)
-    best = max(standings, key=lambda standing: standing.exact_match or 0, default=None)
+    scored = [standing for standing in standings if standing.rollouts]
+    best = max(scored, key=lambda standing: standing.exact_match or 0, default=None)
     others = f" (of {len(standings)})" if len(standings) > 1 else ""
     return [
         *(str(run.pk), run.name, run.status, f"{run.created_at:%Y-%m-%d %H:%M}"),
         best.model.name + others if best else figures.UNKNOWN,
         figures.percent(best.exact_match if best else None),
         f"{run.done:,}/{run.total:,}",
-        figures.dollars(run.spent_usd, at_least=not all(standing.cost_known for standing in standings)),
+        figures.dollars(run.spent_usd, at_least=not is_cost_known(run)),
     ]

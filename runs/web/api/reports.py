@@ -122,7 +122,7 @@ class Report(Document):
     name: str
     status: RunStatus
     reason: str | None = Field(description="Why it ended early.")
-    spent_usd: float
+    spent_usd: float | None = Field(description="Null if any call could not be priced.")
     models: list[ModelFigures]
     comparisons: list[Comparison]
     source: str = Field(default="", description="Only on a run that came from elsewhere.")
@@ -138,6 +138,6 @@ class Listing(Document):
     tags: list[str]
     done: int
     total: int
-    spent_usd: float
+    spent_usd: float | None = Field(description="Null if any call could not be priced.")
     source: str | None
     created_at: str

@@ -10,7 +10,7 @@ from pydantic import Field
 from runs import lifecycle
 from runs.analysis.estimate import Estimate, estimate
 from runs.analysis.paging import paged
-from runs.analysis.report import listing, report
+from runs.analysis.report import listing, listings, report
 from runs.launch import launch, plan_run
 from runs.models import Run
 from runs.options import RunRequest
@@ -63,9 +63,9 @@ def find_run(run_id: int) -> Run:
 def list_runs(request: HttpRequest, paging: Query[Paging], q: Search = "", tag: Search = "") -> Any:
     """Newest first. `q` looks in names, notes, tags, suites and models."""
     ids = matching_ids(q, tag)
-    runs = Run.objects.order_by("-pk").select_related("suite").prefetch_related("entries")
-    page = paged(len(ids), paging.page, paging.size, lambda part: list(runs.filter(pk__in=ids[part])))
-    return paging.showing(page, listing)
+    runs = Run.objects.order_by("-pk")
+    page = paged(len(ids), paging.page, paging.size, lambda part: listings(runs.filter(pk__in=ids[part])))
+    return paging.showing(page, dict)
 
 
 @router.post("/runs", response={201: Report})
@@ -102,7 +102,8 @@ def delete_run(request: HttpRequest, run_id: int) -> None:
 def read_details(request: HttpRequest, run_id: int) -> Any:
     """Its settings and its progress."""
     run = find_run(run_id)
-    known = asdict(progress(run)) | listing(run)
+    so_far = progress(run)
+    known = asdict(so_far) | listing(run, cost_known=so_far.cost_known)
     return {name: known[name] if name in known else getattr(run, name) for name in Details.model_fields}
 
 

@@ -3,7 +3,6 @@ from django.shortcuts import render
 
 from runs.analysis import leaderboard as boards
 from runs.analysis.charts import board_charts
-from tasks_app.errors import BadInput
 
 
 def leaderboard(request: HttpRequest) -> HttpResponse:
@@ -11,8 +10,6 @@ def leaderboard(request: HttpRequest) -> HttpResponse:
     if not suites:
         return render(request, "compare/leaderboard.html")
     suite = request.GET.get("suite") or suites[0]
-    if suite not in suites:
-        raise BadInput(f"No run of a suite named “{suite[:200]}” has ended.")
     board = boards.leaderboard(suite, request.GET.get("settings", ""))
     frontier = [place for place in board.rows if place.on_frontier and not place.model.is_baseline]
     context = {

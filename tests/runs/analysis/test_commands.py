@@ -4,7 +4,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from runs.analysis import messages
 from runs.analysis.report import report
+from runs.records import EventRecord, Outcome
+from runs.usage import Usage
 from tasks_app.app_eval import bundled_tasks
 from tests.runs.analysis.writes import finish, scored
 
@@ -67,3 +70,32 @@ def test_bad_input_exits_with_2(make_run, arguments):
     with pytest.raises(CommandError) as raised:
         printed(*arguments)
     assert raised.value.returncode == 2
+
+
+def test_the_report_gives_each_models_commonest_error_as_text(make_run, monkeypatch):
+    run = make_run({"a": "EQQP", "b": "PPPE", "c": "PPPP"})
+    said = EventRecord("error", "[red]No\x1b[2J\nkey" + "x" * 5000)
+    finish(run, *[Outcome(stop="error", error="provider")] * 2, events=[said, EventRecord("error", "later")])
+    first, second = (line.strip() for line in printed("report", run.pk).splitlines() if "Commonest" in line)
+    assert first.startswith("Commonest error (2 of 3): [red]No [2J keyx")
+    assert first.endswith("x…")
+    assert second == "Commonest error (1 of 1): 500"
+    monkeypatch.setattr(messages, "MAX_READ", 2)
+    assert "of 2 sampled)" in printed("report", run.pk)
+
+
+def test_an_unknown_spend_is_null_and_reads_at_least(client, make_run):
+    run = make_run({"a": "P", "b": "Q"}, spent_usd=0.5)
+    assert report(run)["spent_usd"] == 0.5
+    finish(run, scored(usage={"agent": Usage(1, unpriced=1)}))
+    assert json.loads(printed("runs", "--json"))[0]["spent_usd"] is None
+    for path in (f"/api/runs/{run.pk}", f"/api/runs/{run.pk}/details"):
+        assert client.get(path).json()["spent_usd"] is None
+    assert "at least $0.5000 spent" in printed("report", run.pk)
+
+
+def test_a_run_with_no_result_has_no_best_model(make_run):
+    make_run({"waiting": "Q"})
+    assert "waiting" not in printed("runs")
+    make_run({"waiting": "Q", "failing": "F"})
+    assert "failing (of 2)" in printed("runs")

@@ -1,4 +1,6 @@
 import shlex
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -56,3 +58,13 @@ def test_the_equivalent_command_asks_for_the_same_run():
     assert (parsed.target, parsed.models, parsed.trials) == (["sums"], ["a", "b"], 5)
     assert [parsed.name, parsed.tags, parsed.budget, parsed.until_decided] == list(request.values())
     assert RunOptions.model_validate_json(parsed.arguments) == options
+
+
+def test_time_follows_the_elapsed_time_of_earlier_runs_and_the_cores(make_run, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    for tasks, elapsed in [(20, 50), (2, 30), (40, 86_400)]:  # The usual, a small one and a paused one.
+        run = make_run({"a": "P" * tasks}, concurrency=2)
+        run.started_at = run.finished_at - timedelta(seconds=elapsed)
+        run.save()
+    assert estimate(plan("a")).seconds == pytest.approx(500)
+    assert estimate(replace(plan("a"), concurrency=20)).seconds == pytest.approx(410)

@@ -1,9 +1,12 @@
 from dataclasses import replace
 
 import pytest
+from django.core.management import CommandError, call_command
 from markdown_it import MarkdownIt
 
 from runs.analysis.gates import Gates
+from runs.models import Run
+from tasks_app import library
 from tasks_app.errors import BadInput
 from tests.factories import sums
 
@@ -61,3 +64,20 @@ def test_names_stay_text_in_the_summary(make_run):
     assert page.count("<table>") == 2
     assert "&lt;img src=x&gt; | `a`" in page
     assert not any(live in page for live in ("<img", "<a ", "<code", "<h1", "@team", "http://"))
+
+
+def test_a_baseline_with_no_shared_task_is_refused_before_launch(make_run, tmp_path):
+    make_run({"baseline/noop": "PP"})
+    (file := tmp_path / "other.csv").write_text("prompt,expected\nSay yes,yes\n")
+    with pytest.raises(CommandError, match="none of these tasks") as raised:
+        call_command("run", str(file), "-m", "baseline/noop", "--fail-on-regression", "latest")
+    assert (raised.value.returncode, Run.objects.count()) == (2, 1)
+
+
+def test_a_sampled_twin_is_known_by_its_place_in_the_whole_suite(make_run):
+    twins = [replace(sums(1)[0], name=name) for name in "abc"]
+    make_run({"m": ["", "", "P"]}, tasks=twins)
+    for tasks, unsaved in [(twins, twins), (library.suite_tasks("sums"), [])]:
+        assert Gates.parse(regression="latest", tasks=tasks[2:], unsaved=unsaved).baselines
+        with pytest.raises(BadInput, match="none of these tasks"):
+            Gates.parse(regression="latest", tasks=tasks[:2], unsaved=unsaved)

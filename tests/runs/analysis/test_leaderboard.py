@@ -95,3 +95,28 @@ def test_imported_runs_that_were_scored_differently_are_not_pooled(make_run):
         run.save()
     board = leaderboard("sums")
     assert (len(board.alternatives), len(board.rows)) == (2, 1)
+
+
+def test_more_trials_of_an_easy_task_do_not_lift_a_model(make_run):
+    make_run({"steady": "PF", "rerun": "PF"})
+    finish(make_run({"rerun": ["QQQQQ"]}), *[scored(usage={"agent": Usage(1, cost=0.003)}, seconds=1)] * 5)
+    rerun, steady = sorted(leaderboard("sums").rows, key=lambda place: place.model.name)
+    assert (rerun.figures.rollouts, rerun.figures.exact_match, rerun.rank) == (6, 0.5, steady.rank)
+    assert rerun.figures.exact_match_interval == pytest.approx(steady.figures.exact_match_interval)
+    assert (rerun.figures.cost_per_rollout, rerun.figures.cost_per_pass) == pytest.approx((0.002, 0.004))
+
+
+def test_order_and_history_weigh_tasks_equally(make_run):
+    make_run({"padded": ["P" * 20, "F", "F"], "better": "PPF"})
+    better, padded = leaderboard("sums").rows
+    assert (better.model.name, padded.history[0].exact_match) == ("better", pytest.approx(1 / 3))
+
+
+@pytest.mark.parametrize("path", ["/api/leaderboard", "/leaderboard/"])
+def test_an_imported_suite_is_suggested(client, make_run, path):
+    make_run({"a": "P"}, suite="wiki-search (imported)")
+    response = client.get(path, {"suite": "wiki-search"})
+    assert response.status_code >= 400
+    assert "Did you mean" in response.text
+    assert "wiki-search (imported)" in response.text
+    assert "Did you mean" not in client.get(path, {"suite": "other"}).text
