@@ -22,18 +22,20 @@ from runs.engine.worker import Worker
 log = logging.getLogger(__name__)
 
 OFFER = "evalsite.offer"
+OFFERS = Broadcast("evalsite-offers")
 
 
 @cache
 def celery() -> Celery:
     app = Celery("evalsite", broker=settings.REDIS_URL, fixups=[])
     app.conf.update(
-        task_queues=[Broadcast("evalsite-offers")],
+        task_queues=[OFFERS],
         task_routes={OFFER: {"queue": "evalsite-offers", "exchange": "evalsite-offers"}},
         task_ignore_result=True,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
-        broker_transport_options={"socket_connect_timeout": 2},
+        # With patterns, Redis delivers a broadcast only to queues that share its routing key.
+        broker_transport_options={"socket_connect_timeout": 2, "fanout_patterns": False},
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
     return app
@@ -43,7 +45,8 @@ def offer(run_id: int) -> None:
     """Tell every worker that this run has rollouts to claim."""
     with celery().connection_for_write(transport_options={"max_retries": 0}) as connection:
         try:
-            celery().send_task(OFFER, [run_id], connection=connection, retry=False)
+            # Celery does not declare a broadcast's exchange, and Redis would then take it for a direct one.
+            celery().send_task(OFFER, [run_id], connection=connection, retry=False, declare=[OFFERS.exchange])
         except Exception as error:
             log.warning("Redis did not take the offer of run %s. Workers will find it. %s", run_id, error)
 
