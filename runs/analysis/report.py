@@ -8,7 +8,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from runs.analysis.figures import rounded
 from runs.analysis.filters import Filter
 from runs.analysis.groups import all_groups
-from runs.analysis.overview import is_cost_known
 from runs.analysis.selection import select
 from runs.analysis.summary import Figures, summarise
 from runs.analysis.verdicts import verdicts
@@ -20,19 +19,22 @@ def report(run: Run, filter: Filter | None = None, by: Sequence[str] = ()) -> di
     """With `by`, it also has `groups`: each model's figures, split by those dimensions."""
     selection = select((filter or Filter()).model_copy(update={"run": [run.pk]}))
     run = selection.runs[0]
+    summaries = summarise(selection)
+    # The spend is the whole run's, whatever the filter.
+    unfiltered = summarise(select(Filter(run=[run.pk]))) if selection.filter.is_narrowed else summaries
     document = {
         "run": run.pk,
         "name": run.name,
         "status": run.status,
         "reason": run.reason or None,
-        "spent_usd": run.spent_usd if is_cost_known(run) else None,
+        "spent_usd": run.spent_usd if all(each.figures.cost_known for each in unfiltered) else None,
         "models": [
             {
                 "model": summary.model.name,
                 "baseline": summary.model.is_baseline,
                 **figures_json(summary.figures),
             }
-            for summary in summarise(selection)
+            for summary in summaries
         ],
         "comparisons": [comparison.as_dict() for comparison in verdicts(selection).comparisons],
     }
